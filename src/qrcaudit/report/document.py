@@ -1,0 +1,299 @@
+"""What a report says, apart from how any format shows it.
+
+A `Document` is plain data. Every string in it is plain text, never markup: each renderer escapes
+it, so that names from a user's files stay text.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal
+
+Cell = str | int | float | bool | None
+
+# Blue and orange tell the two directions apart, for colour-blind readers too, and favour neither.
+_BLUE, _ORANGE, _SLATE, _GREY, _PURPLE = "#0b63a8", "#b35400", "#3d4f5c", "#6f6f6f", "#8a4a9c"
+VERDICT_COLOURS = {
+    "advantage": _BLUE,
+    "disadvantage": _ORANGE,
+    "no-advantage": _SLATE,
+    "unresolved": _GREY,
+    "inadmissible": _PURPLE,
+    "equivalent-features": "#0d7377",
+    "incomplete": "#7d6608",
+    "supported": _BLUE,
+    "mixed": "#7d6608",
+    "certified": _BLUE,
+    "passed": _SLATE,
+    "failed": _PURPLE,
+}
+
+_NUMERIC = re.compile(r"(?=.*[\d∞])(?:[\d\s.,+\-−–±×%∞<>≤≥≈~/()\[\]]|(?<=\d)e(?=[-+−\d])|inf|to)+")
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Running text."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """A short remark, set apart from the text."""
+
+    text: str
+    tone: Literal["info", "warning"] = "info"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list of short statements."""
+
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text in a fixed-width font, with its lines and spaces kept."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells. `name` names the table's file and label; verdict words are coloured."""
+
+    name: str
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def __post_init__(self) -> None:
+        for row in self.rows:
+            if len(row) != len(self.columns):
+                raise ValueError(
+                    f"Table {self.name!r} has {len(self.columns)} columns but a row of {len(row)}."
+                )
+
+    def texts(self) -> list[list[str]]:
+        """The rows as they are printed."""
+        return [[cell_text(cell) for cell in row] for row in self.rows]
+
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds mostly numbers and so aligns right."""
+        columns = [[row[i] for row in self.rows] for i in range(len(self.columns))]
+        return [_mostly_numbers(column) for column in columns]
+
+
+@dataclass(frozen=True)
+class Rung:
+    """One claim, the question it asks, and the verdict with a one-sentence answer."""
+
+    claim: str
+    question: str
+    verdict: str
+    answer: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """Claims in order, the weakest first."""
+
+    rungs: Sequence[Rung]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A labelled line across a panel, at `value` on the given axis ("y": a horizontal line)."""
+
+    value: float
+    label: str = ""
+    axis: Literal["x", "y"] = "y"
+
+
+@dataclass(frozen=True)
+class Interval:
+    """One row of a forest plot. A bound may be infinite; None or NaN is left undrawn."""
+
+    label: str
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+    verdict: str = ""
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Estimates with their bounds, against zero and ± `margin`."""
+
+    rows: Sequence[Interval]
+    margin: float | None = None
+    title: str = ""
+    x_label: str = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    """A curve over numbers or category names, with a band from `lower` to `upper` if given."""
+
+    label: str
+    x: Sequence[float] | Sequence[str]
+    y: Sequence[float | None]
+    lower: Sequence[float | None] | None = None
+    upper: Sequence[float | None] | None = None
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Curves on common axes."""
+
+    series: Sequence[Line]
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+    log_x: bool = False
+    log_y: bool = False
+    references: Sequence[Reference] = ()
+
+
+@dataclass(frozen=True)
+class Points:
+    """Points of one kind, with a name each and error bars from `lower` to `upper` if given."""
+
+    label: str
+    x: Sequence[float | None]
+    y: Sequence[float | None]
+    labels: Sequence[str] | None = None
+    lower: Sequence[float | None] | None = None
+    upper: Sequence[float | None] | None = None
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Points on common axes."""
+
+    series: Sequence[Points]
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+    log_x: bool = False
+    log_y: bool = False
+    references: Sequence[Reference] = ()
+
+
+@dataclass(frozen=True)
+class BarSeries:
+    """One bar for each category, with whiskers from `lower` to `upper` if given."""
+
+    label: str
+    values: Sequence[float | None]
+    lower: Sequence[float | None] | None = None
+    upper: Sequence[float | None] | None = None
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Bars grouped by category. `y_label` and the references belong to the values' axis."""
+
+    categories: Sequence[str]
+    series: Sequence[BarSeries]
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+    references: Sequence[Reference] = ()
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """`values[row][column]`, the first row on top; None or NaN is an empty cell.
+
+    `marks` has the same shape and is printed in the cells. A diverging scale is centred on 0.
+    """
+
+    x_labels: Sequence[str]
+    y_labels: Sequence[str]
+    values: Sequence[Sequence[float | None]]
+    marks: Sequence[Sequence[str]] | None = None
+    diverging: bool = False
+    colour_label: str = ""
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+
+
+Panel = Forest | Lines | Scatter | Bars | Heatmap
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Panels in a grid, `columns` to a row (None chooses). `name` names its file and label."""
+
+    name: str
+    caption: str
+    panels: Sequence[Panel]
+    columns: int | None = None
+
+
+Block = Paragraph | Note | Bullets | Code | Table | Ladder | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled run of blocks. A collapsed section starts closed on a screen."""
+
+    title: str
+    blocks: Sequence[Block]
+    collapsed: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    """A whole report. `methods` is prose for a paper, with blank lines between paragraphs.
+
+    The summary's first ladder and the figure right after it are shown side by side on a screen.
+    """
+
+    title: str
+    subtitle: str
+    summary: Sequence[Block]
+    sections: Sequence[Section]
+    methods: str = ""
+
+    def blocks(self) -> Iterator[Block]:
+        """Every block, in reading order."""
+        yield from self.summary
+        for section in self.sections:
+            yield from section.blocks
+
+    def methods_paragraphs(self) -> list[str]:
+        """The paragraphs of `methods`."""
+        return [part.strip() for part in re.split(r"\n\s*\n", self.methods) if part.strip()]
+
+
+def cell_text(cell: Cell) -> str:
+    """A cell as it is printed: floats to four significant digits, a dash for a missing value."""
+    if cell is None:
+        return "–"
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool) or not isinstance(cell, Real):
+        return "yes" if cell else "no"
+    if isinstance(cell, Integral):
+        return str(cell).replace("-", "−")
+    value = float(cell) + 0.0
+    if math.isnan(value):
+        return "–"
+    text = f"{value:.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+    return text.replace("inf", "∞").replace("-", "−")
+
+
+def _mostly_numbers(column: Sequence[Cell]) -> bool:
+    filled = [text for text in map(cell_text, column) if text not in ("", "–")]
+    return 2 * sum(_NUMERIC.fullmatch(text) is not None for text in filled) > len(filled)
