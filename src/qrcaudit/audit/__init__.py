@@ -1,0 +1,1 @@
+"""Verdicts, as a pure function of stored outcomes and a policy."""

@@ -1,0 +1,1 @@
+"""The commands: verbs, progress, and exceptions turned into exit codes."""

@@ -1,0 +1,1 @@
+"""Shared types, keys, seed streams and errors."""

@@ -1,0 +1,35 @@
+"""The errors that users see. Each message names what is wrong, where, and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Bad input: a file, a setting or an argument that the user can correct (exit code 2)."""
+
+
+class WorkError(RuntimeError):
+    """Work failed or is missing (exit code 3)."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or lists them all."""
+    options = list(choices)
+    near = get_close_matches(str(word).lower(), options, n=1)
+    if near:
+        return f"Did you mean {near[0]!r}?"
+    shown = ", ".join(options[:20]) + (", ..." if len(options) > 20 else "")
+    return f"Choose from: {shown}."
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or name the command that adds it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs the {extra!r} extra. In the qrcaudit source folder, "
+            f'run: python -m pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,105 @@
+"""What goes into one fit and what comes out. Nothing here holds a test label."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Settings = dict[str, Any]
+
+# A search space maps a setting to {"log": [low, high]}, {"linear": [low, high]},
+# {"int": [low, high]} or {"choice": [values]}.
+Space = dict[str, dict[str, list[Any]]]
+
+
+@dataclass(frozen=True)
+class FoldSpec:
+    """The recipe for one replicate's rows and their preprocessing."""
+
+    dataset: str  # the data set's content digest
+    seed: int
+    replicate: int
+    train: int
+    validation: int
+    test: int
+    components: int | None  # None keeps the columns as they are
+    train_fraction: float = 1.0  # a nested share of the training rows
+    scaling: str = "standard"  # "standard": each column; "peak": one factor, the largest score
+    pca_rows: str = "train"  # "train", "pool" (all rows outside the test set) or "train+test"
+    order: str = "random"  # "first" takes the leading rows, as some published protocols do
+    signs: tuple[int, ...] | None = None  # signs of the scores of the data set's first row
+    # Deliberate faults, for the falsification probes alone:
+    shuffle: float = 0.0  # share of training and validation labels that are permuted
+    leak: str | None = None  # "validation" or "train": that part also holds the test rows
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One replicate's inputs. A shifted test set's rows follow the test rows in `x_test`."""
+
+    x_train: Array
+    y_train: Array
+    x_validation: Array
+    y_validation: Array
+    x_test: Array
+    classes: int
+
+
+@dataclass(frozen=True)
+class FoldRecord:
+    """Which rows a fold used for what. Rows are numbered through the whole data set."""
+
+    train: Array
+    validation: Array
+    test: Array
+    preprocessing: Array  # the rows that PCA and scaling were fitted on
+    repeated: Array  # test rows whose content also occurs among training or validation rows
+    shared_groups: int = 0  # groups with rows in more than one part
+
+
+@dataclass(frozen=True)
+class Budget:
+    trials: int
+    metric: str
+
+
+@dataclass(frozen=True)
+class Readout:
+    """How features become predictions."""
+
+    kind: str = "ridge"  # "ridge", "softmax", or "own" for a model that classifies by itself
+    strength: float | None = None  # a fixed penalty; None chooses from the shared grid
+    keep: int | None = None  # keep this many features, chosen greedily by label alignment
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Counted, not timed, so that a verdict which uses it is reproducible. Per sample."""
+
+    operations: float = 0.0  # floating-point operations to compute it classically
+    memory: float = 0.0  # bytes of parameters and working state
+    shots: int = 0  # over all measurement settings and probe times
+    gates: int = 0  # in one run of the quantum circuit
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: Settings
+    strength: float | None
+    score: float  # on validation rows; larger is better
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A tuned model's choices, and its output on the test rows."""
+
+    trials: tuple[Trial, ...]
+    best: int
+    exhausted: bool  # the space holds fewer points than the budget, and all were tried
+    edges: tuple[str, ...]  # settings whose choice lies at the edge of their range
+    width: int | None  # features that the readout saw
+    cost: Cost | None  # None where a foreign estimator cannot be counted
+    notes: Settings = field(default_factory=dict)  # JSON-like diagnostics
+    arrays: dict[str, Array] = field(default_factory=dict)

@@ -1,0 +1,44 @@
+"""Names made from content, and random streams made from names."""
+
+import hashlib
+import json
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+
+def plain(value: Any) -> Any:
+    """The JSON form of a dataclass or a NumPy value, for `json.dumps(default=...)`."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+
+def canonical(value: Any) -> str:
+    return json.dumps(value, default=plain, sort_keys=True, separators=(",", ":"))
+
+
+def key_of(*parts: Any) -> str:
+    """A 96-bit name for JSON-like content."""
+    return hashlib.sha256(canonical(parts).encode()).hexdigest()[:24]
+
+
+def digest(*arrays: np.ndarray) -> str:
+    """A 96-bit name for the shapes, types and values of numeric arrays."""
+    state = hashlib.sha256()
+    for array in arrays:
+        state.update(f"{array.dtype.str}{array.shape}".encode())
+        state.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return state.hexdigest()[:24]
+
+
+def seed_for(*parts: Any) -> int:
+    """A 32-bit seed from named parts, such as (study seed, replicate, "reservoir")."""
+    return int(key_of(*parts)[:8], 16)
+
+
+def stream(*parts: Any) -> np.random.Generator:
+    return np.random.default_rng(int(key_of(*parts), 16))

@@ -1,0 +1,135 @@
+"""A study as work: tasks named by their content, and the cells that compare their outcomes."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from qrcaudit.core.fitting import Budget, Fit, FoldSpec, Readout, Settings, Space
+from qrcaudit.core.keys import key_of
+
+CANDIDATE = "quantum"
+CLAIMS = ("linear", "entanglement", "matched", "practical", "beyond-simulation")
+POLICIES = ("calibrated", "parity-locked", "certified-regimes", "simulability-aware")
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """An estimator by import path, with what is fixed and what is searched."""
+
+    path: str  # "module:name"
+    params: Settings = field(default_factory=dict)
+    tune: Space = field(default_factory=dict)
+    readout: Readout = field(default_factory=Readout)
+    source: str | None = None  # version or digest of code or data from outside this package
+
+    @classmethod
+    def from_json(cls, values: Settings) -> "ModelSpec":
+        return cls(**{**values, "readout": Readout(**values["readout"])})
+
+
+@dataclass(frozen=True)
+class Task:
+    """Tune one model on one fold, or, with `after`, diagnose the model that that task chose."""
+
+    fold: FoldSpec
+    model: ModelSpec
+    budget: Budget
+    seed: int
+    revision: int
+    after: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished task. The parity checks read what is recorded here, not what was planned."""
+
+    key: str
+    fold: str  # the name under which the fold's rows are stored
+    inputs: str  # digest of the arrays that the worker was given
+    budget: Budget
+    readout: Readout
+    fit: Fit
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One model of a cell, across the replicates."""
+
+    name: str
+    claim: str | None  # None for the candidate
+    model: ModelSpec
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One setting of the candidate on one data set, with its baselines."""
+
+    dataset: str
+    label: str
+    axes: Settings  # the values that vary between cells
+    settings: Settings  # every fixed value, varied or not
+    arms: tuple[Arm, ...]
+    test_set: str  # the name under which the test labels are stored
+    diagnostics: tuple[str, ...] = ()
+
+    @property
+    def candidate(self) -> Arm:
+        return self.arms[0]
+
+    @property
+    def baselines(self) -> tuple[Arm, ...]:
+        return self.arms[1:]
+
+    @property
+    def identity(self) -> str:
+        """Stays the same when replicates or baselines are added."""
+        return self.candidate.keys[0]
+
+    def arm(self, name: str) -> Arm | None:
+        return next((arm for arm in self.arms if arm.name == name), None)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that the audit needs to know of a study. It is stored with the run."""
+
+    name: str
+    seed: int
+    replicates: int
+    budget: Budget
+    audit: Settings
+    cells: tuple[Cell, ...]
+    datasets: dict[str, Settings]  # by name: digest, sizes, class names, warnings
+    study: Settings  # the study as it was read
+    probes: tuple[Cell, ...] = ()  # deliberately unfair comparisons of a model with its twin
+    reproductions: tuple[Cell, ...] = ()  # a published protocol, run once as published
+    caveats: tuple[str, ...] = ()
+
+    def task_keys(self) -> set[str]:
+        keys: set[str] = set()
+        for cell in (*self.cells, *self.probes, *self.reproductions):
+            keys.update(cell.diagnostics, *(arm.keys for arm in cell.arms))
+        return keys
+
+    @classmethod
+    def from_json(cls, values: Settings) -> "Plan":
+        cells = {
+            part: tuple(_cell_from_json(cell) for cell in values[part])
+            for part in ("cells", "probes", "reproductions")
+        }
+        rest = {"budget": Budget(**values["budget"]), "caveats": tuple(values["caveats"])}
+        return cls(**{**values, **cells, **rest})
+
+
+def _cell_from_json(values: dict[str, Any]) -> Cell:
+    arms = tuple(
+        Arm(arm["name"], arm["claim"], ModelSpec.from_json(arm["model"]), tuple(arm["keys"]))
+        for arm in values["arms"]
+    )
+    return Cell(**{**values, "arms": arms, "diagnostics": tuple(values["diagnostics"])})

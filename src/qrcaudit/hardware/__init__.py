@@ -1,0 +1,1 @@
+"""OpenQASM, counts and measured features, in and out."""

@@ -1,0 +1,1 @@
+"""Reservoirs, encodings, observables, noise and shots."""

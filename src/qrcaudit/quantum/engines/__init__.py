@@ -1,0 +1,1 @@
+"""The simulation methods, one a file."""

@@ -1,0 +1,1 @@
+"""The readouts and the budgeted search."""

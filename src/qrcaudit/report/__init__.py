@@ -1,0 +1,1 @@
+"""One format-neutral document, its figures, and the HTML, LaTeX and PDF renderers."""

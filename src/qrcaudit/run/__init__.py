@@ -1,0 +1,1 @@
+"""The coordinator, the worker, and the executors between them."""

@@ -1,0 +1,1 @@
+"""Metrics, bounds, multiplicity and the planner."""

@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, and with no deadline, since the first example pays for compilation.
+settings.register_profile(
+    "quick",
+    max_examples=20,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+SHARED = Path(os.environ.get("QRCAUDIT_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data, samples and peer code."""
+    if not (SHARED / "samples").is_dir():
+        pytest.skip("the outside data is absent: set QRCAUDIT_SHARED to its folder")
+    return SHARED
