@@ -1,0 +1,281 @@
+"""From a data set and a FoldSpec to one replicate's rows, preprocessed.
+
+Rows are split (splits.py), projected on principal axes (pca.py), then centred and scaled. PCA
+and scaling are fitted only on the rows that `pca_rows` names. A fold is a pure function of its
+spec: the cache changes how long it takes, never its bytes.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import cached_property
+from hashlib import blake2b
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.fitting import Array, Fold, FoldRecord, FoldSpec
+from qrcaudit.core.keys import digest, stream
+from qrcaudit.data import pca, splits
+from qrcaudit.data.dataset import Dataset
+
+DEFAULT_TRAIN, DEFAULT_VALIDATION, DEFAULT_TEST = 4000, 1000, 5000
+_TEST_SHARE = 0.3
+_SHARED_RANK = 64  # every smaller number of components is cut from one decomposition
+_CACHE_BYTES = 128_000_000
+_PIXEL_FLOOR = 0.1  # of the typical spread: a pixel that is rarely lit is not magnified
+_CHOICES = {
+    "scaling": ("standard", "peak"),
+    "pca_rows": ("train", "pool", "train+test"),
+    "order": ("random", "first"),
+    "leak": (None, "validation", "train"),
+}
+
+
+def split_sizes(
+    dataset: Dataset,
+    train: int | None = None,
+    validation: int | None = None,
+    test: int | None = None,
+) -> tuple[int, int, int]:
+    """The numbers of training, validation and test rows, with defaults for those not given."""
+    _check_classes(dataset)
+    rows, own, classes = len(dataset.x_train), len(dataset.x_test), dataset.classes
+    _check_size(dataset, "train", train, classes)
+    _check_size(dataset, "validation", validation, classes)
+    _check_size(dataset, "test", test, 1 if own else classes)
+    if test is None and own:
+        test = min(own, DEFAULT_TEST) if rows >= DEFAULT_TRAIN + DEFAULT_VALIDATION else own
+    elif test is None:
+        left = rows - (train or classes) - (validation or classes)
+        test = max(classes, min(DEFAULT_TEST, round(_TEST_SHARE * rows), left))
+    if own and test > own:
+        raise InputError(
+            f"test = {test:,}, but {dataset.name} has only {own:,} test rows. Ask for fewer."
+        )
+    rest = rows if own else rows - test
+    if validation is None:
+        validation = max(classes, min(DEFAULT_VALIDATION, rest // 4, rest - (train or classes)))
+    if train is None:
+        train = max(classes, min(DEFAULT_TRAIN, rest - validation))
+    if train + validation > rest:
+        asked = f"train = {train:,}, validation = {validation:,}"
+        asked += "" if own else f", test = {test:,}"
+        raise InputError(
+            f"The split ({asked}) needs {train + validation + rows - rest:,} rows, but "
+            f"{dataset.name} has only {rows:,}{' outside its test split' if own else ''}. "
+            "Ask for fewer, or leave the sizes out."
+        )
+    return train, validation, test
+
+
+def _check_size(dataset: Dataset, part: str, size: int | None, fewest: int) -> None:
+    if size is not None and (not isinstance(size, Integral) or size < fewest):
+        raise InputError(
+            f"{part} = {size!r} cannot hold the {dataset.classes} classes of {dataset.name}. "
+            f"Give a whole number of at least {fewest}."
+        )
+
+
+def _check_classes(dataset: Dataset) -> None:
+    if dataset.classes < 2:
+        raise InputError(f"{dataset.name} has fewer than two classes. Check its labels.")
+    parts = "training and validation" if len(dataset.x_test) else "training, validation and test"
+    needed = 2 if len(dataset.x_test) else 3
+    labels, unit = dataset.labels[: len(dataset.x_train)], "row"
+    if dataset.groups is not None:
+        pairs = dataset.groups[: len(labels)] * dataset.classes + labels
+        labels, unit = np.unique(pairs) % dataset.classes, "group"
+    counts = np.bincount(labels, minlength=dataset.classes)
+    if counts.min() < needed:
+        raise InputError(
+            f"{dataset.name}: class {dataset.class_names[counts.argmin()]!r} is too small to "
+            f"split. It has {counts.min()} {unit}(s) for {parts}, and needs at least {needed}. "
+            "Add more, merge it with another class, or remove it."
+        )
+
+
+def check_fold(dataset: Dataset, spec: FoldSpec) -> None:
+    """Raise InputError if the spec cannot be made. It touches labels and groups, no inputs."""
+    _checked_rows(dataset, spec)
+
+
+def _check_settings(spec: FoldSpec) -> None:
+    for field, choices in _CHOICES.items():
+        value = getattr(spec, field)
+        if value not in choices:
+            raise InputError(f"{field} = {value!r} is unknown. {suggest(value, map(str, choices))}")
+    if not 0 < spec.train_fraction <= 1:
+        raise InputError(f"train_fraction = {spec.train_fraction} must be above 0 and at most 1.")
+    if not 0 <= spec.shuffle <= 1:
+        raise InputError(f"shuffle = {spec.shuffle} must be from 0 to 1.")
+    if spec.components is not None and spec.components < 1:
+        raise InputError(f"components = {spec.components} must be at least 1.")
+    if spec.signs is not None and (
+        len(spec.signs) != spec.components or not set(spec.signs) <= {-1, 1}
+    ):
+        raise InputError(
+            f"signs = {list(spec.signs)} must give 1 or -1 for each component "
+            f"(components = {spec.components})."
+        )
+
+
+def _checked_rows(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array, Array]:
+    """The training, validation, test and preprocessing rows."""
+    _check_settings(spec)
+    split_sizes(dataset, spec.train, spec.validation, spec.test)
+    test = test_rows(dataset, spec)
+    pool = splits.training_pool(dataset, spec, test)
+    train, validation = splits.draw_training(dataset, spec, pool)
+    counts = np.bincount(dataset.labels[train], minlength=dataset.classes)
+    if not counts.all():
+        raise InputError(
+            f"{dataset.name}: class {dataset.class_names[counts.argmin()]!r} is not among the "
+            f'first {spec.train:,} training rows. Take more, or use order = "random".'
+        )
+    if spec.leak is not None:
+        rng = stream(spec.seed, spec.replicate, "leak")
+        if spec.leak == "train":
+            train = rng.permutation(np.concatenate([train, test]))
+        else:
+            validation = rng.permutation(np.concatenate([validation, test]))
+    fitted = pool if spec.pca_rows == "pool" else train
+    if spec.pca_rows == "train+test":
+        fitted = np.union1d(train, test)
+    for unit, most in (("columns", dataset.columns), ("rows to fit them on", len(fitted))):
+        if spec.components is not None and spec.components > most:
+            raise InputError(
+                f"components = {spec.components}, but {dataset.name} has only {most:,} {unit}. "
+                f"Ask for at most {most}."
+            )
+    return train, validation, test, fitted
+
+
+def test_rows(dataset: Dataset, spec: FoldSpec) -> Array:
+    """The test rows, in the fold's order. They are the same in every replicate."""
+    return splits.draw_test(dataset, spec)
+
+
+def shift_rows(dataset: Dataset) -> Array:
+    return np.arange(len(dataset.x_train) + len(dataset.x_test), dataset.rows)
+
+
+def labels_of(dataset: Dataset, rows: Array) -> Array:
+    return dataset.labels[rows]
+
+
+def groups_of(dataset: Dataset, rows: Array) -> Array | None:
+    return None if dataset.groups is None else dataset.groups[rows]
+
+
+def fold_seconds(dataset: Dataset, spec: FoldSpec) -> float:
+    """A forecast of the time to make this fold on one core, with nothing cached."""
+    train = max(1, round(spec.train * spec.train_fraction))
+    rows = train + spec.validation + spec.test + len(shift_rows(dataset))
+    seconds = 1e-3 + 3e-7 * dataset.rows
+    if spec.components is None:
+        return seconds + 4 * pca.pass_seconds(rows, dataset.columns, 0)
+    extra = {"pool": len(dataset.x_train), "train+test": train + spec.test}.get(spec.pca_rows, 0)
+    fitted = extra or train
+    rank = _rank(spec.components, fitted, dataset.columns)
+    seconds += pca.fit_seconds(fitted, dataset.columns, rank)
+    return seconds + pca.pass_seconds(rows + extra, dataset.columns, rank)
+
+
+def _rank(components: int, rows: int, columns: int) -> int:
+    return min(max(_SHARED_RANK, 1 << (int(components) - 1).bit_length()), rows, columns)
+
+
+class FoldMaker:
+    """Makes a data set's folds, and remembers its recent decompositions."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self._cache: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
+        self._cache_bytes = 0
+
+    def make(self, spec: FoldSpec) -> tuple[Fold, FoldRecord]:
+        dataset = self.dataset
+        train, validation, test, fitted = _checked_rows(dataset, spec)
+        prepare = self._preprocessing(spec, fitted)
+        fold = Fold(
+            x_train=prepare(train),
+            y_train=_shuffled(dataset.labels[train], spec, "train"),
+            x_validation=prepare(validation),
+            y_validation=_shuffled(dataset.labels[validation], spec, "validation"),
+            x_test=prepare(np.concatenate([test, shift_rows(dataset)])),
+            classes=dataset.classes,
+        )
+        seen = self._contents[np.concatenate([train, validation])]
+        repeated = test[np.isin(self._contents[test], seen)]
+        shared = _shared_groups(dataset, (train, validation, test))
+        return fold, FoldRecord(train, validation, test, fitted, repeated, shared)
+
+    def _preprocessing(self, spec: FoldSpec, fitted: Array) -> Callable[[Array], Array]:
+        """The map from row numbers to model inputs, learned from the `fitted` rows."""
+        values = self.dataset.inputs if spec.components is None else self._scores(spec, fitted)
+        sample = values(fitted)
+        mean = sample.mean(axis=0, dtype=np.float64)
+        scale = pca.spread(sample, mean)
+        if spec.scaling == "peak":
+            peak = np.maximum(sample.max(axis=0) - mean, mean - sample.min(axis=0)).max()
+            scale = np.where(scale > 0, peak, 0.0)
+        elif spec.components is None and self.dataset.is_images:
+            floor = _PIXEL_FLOOR * np.sqrt(np.mean(scale**2))
+            scale = np.where(scale > 0, np.maximum(scale, floor), 0.0)
+        factor = pca.reciprocal(scale)
+        if spec.signs is not None:
+            first = values(np.zeros(1, dtype=np.int64))[0]
+            factor = np.where(first * spec.signs < 0, -factor, factor)
+        return lambda rows: (values(rows) - mean) * factor
+
+    def _scores(self, spec: FoldSpec, fitted: Array) -> Callable[[Array], Array]:
+        dataset, components = self.dataset, spec.components or 0
+        rank = _rank(components, len(fitted), dataset.columns)
+        key = (digest(fitted), rank)
+        projection = self._cached(
+            key, lambda: pca.fit_projection(dataset.inputs(fitted), rank, not dataset.is_images)
+        )
+
+        def scores(rows: Array) -> Array:
+            full = self._cached(
+                (*key, digest(rows)), lambda: projection.scores(dataset.inputs(rows))
+            )
+            return np.ascontiguousarray(full[:, :components])
+
+        return scores
+
+    def _cached(self, key: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
+        if key not in self._cache:
+            self._cache[key] = compute()
+            self._cache_bytes += self._cache[key].nbytes
+        self._cache.move_to_end(key)
+        while self._cache_bytes > _CACHE_BYTES and len(self._cache) > 1:
+            self._cache_bytes -= self._cache.popitem(last=False)[1].nbytes
+        return self._cache[key]
+
+    @cached_property
+    def _contents(self) -> Array:
+        """A 64-bit hash of each row's inputs."""
+        hashes: list[bytes] = []
+        blocks = 1 + self.dataset.rows * self.dataset.columns // 1_000_000
+        for rows in np.array_split(np.arange(self.dataset.rows), blocks):
+            block = self.dataset.inputs(rows) + 0  # makes -0.0 equal to 0.0
+            hashes.extend(blake2b(row, digest_size=8).digest() for row in block)
+        return np.frombuffer(b"".join(hashes), dtype=np.int64)
+
+
+def _shuffled(labels: Array, spec: FoldSpec, part: str) -> Array:
+    if spec.shuffle:
+        rng = stream(spec.seed, spec.replicate, "shuffled labels", part)
+        chosen = rng.permutation(len(labels))[: round(spec.shuffle * len(labels))]
+        labels[chosen] = labels[rng.permutation(chosen)]
+    return labels
+
+
+def _shared_groups(dataset: Dataset, parts: tuple[Array, ...]) -> int:
+    if dataset.groups is None:
+        return 0
+    present = np.concatenate([np.unique(dataset.groups[rows]) for rows in parts])
+    return int((np.unique(present, return_counts=True)[1] > 1).sum())
