@@ -1,0 +1,148 @@
+"""The standard baselines as data: where each lives, its search space, and what a trial costs.
+
+Forecasts take (training rows, other rows, inputs, width) and cover one trial's fit and its
+transform or prediction on one core, without the readout.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from qrcaudit.core.fitting import Space
+
+Forecast = Callable[[int, int, int, int], float]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    path: str  # "module:Class"
+    space: Space
+    takes_width: bool
+    classifier: bool
+    seconds: Forecast
+    memory: Forecast  # bytes
+
+
+def _layer_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    return 6e-4 + (train + other) * (1e-8 * inputs + width * (8e-9 + 4e-11 * inputs))
+
+
+def _esn_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    steps = (train + other) * width * (1e-8 + 8e-11 * width)
+    return _layer_seconds(train, other, inputs, width) + steps + 1e-10 * width**3
+
+
+def _feedback_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    iterations, batch = min(24, max(3, 4096 // width)), min(train, max(1024, 4 * width))
+    step = 3e-4 + batch * width * (1e-8 + 1.5e-10 * width) + 2e-7 * min(inputs, width) ** 2
+    return _esn_seconds(train, other, inputs, width) + iterations * step
+
+
+def _stochastic_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    return _layer_seconds(train, other, inputs, width) + 2e-8 * (train + other) * width
+
+
+def _svm_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    return 2e-3 + 1e-5 * train + train * (train + other) * (6e-9 + 5e-11 * inputs)
+
+
+def _mlp_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    return 0.03 + train * (6e-5 + 4e-7 * inputs)
+
+
+def _kernel_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    landmarks = train if train <= 4096 else 2048
+    entries = (train + other) * landmarks * (4e-9 + 5e-10 * inputs)
+    return 3e-3 + entries + (8e-12 if landmarks == train else 2.5e-11) * train * landmarks**2
+
+
+def _map_memory(train: int, other: int, inputs: int, width: int) -> float:
+    return 8.0 * (train + other) * (3 * inputs + width) + 16.0 * inputs * width + 3e7
+
+
+def _esn_memory(train: int, other: int, inputs: int, width: int) -> float:
+    return _map_memory(train, other, inputs, width) + 40.0 * width**2
+
+
+def _feedback_memory(train: int, other: int, inputs: int, width: int) -> float:
+    batch = min(train, max(1024, 4 * width))
+    return _esn_memory(train, other, inputs, width) + 56.0 * batch * width
+
+
+def _svm_memory(train: int, other: int, inputs: int, width: int) -> float:
+    return _map_memory(train, other, inputs, 0) + 8.0 * min(train, 5000) ** 2
+
+
+def _mlp_memory(train: int, other: int, inputs: int, width: int) -> float:
+    return _map_memory(train, other, inputs, 200)
+
+
+def _kernel_memory(train: int, other: int, inputs: int, width: int) -> float:
+    return _map_memory(train, other, 4 * inputs, 0) + 10.0 * min(train, 4096) ** 2
+
+
+def _feature_map(path: str, space: Space, seconds: Forecast, memory: Forecast) -> Baseline:
+    return Baseline(f"qrcaudit.classical.{path}", space, True, False, seconds, memory)
+
+
+def _classifier(path: str, space: Space, seconds: Forecast, memory: Forecast) -> Baseline:
+    return Baseline(f"qrcaudit.{path}", space, False, True, seconds, memory)
+
+
+BASELINES: dict[str, Baseline] = {
+    "linear": Baseline(
+        path="qrcaudit.classical.linear:Linear",
+        space={},
+        takes_width=False,
+        classifier=False,
+        seconds=lambda train, other, inputs, width: 3e-4 + 2e-9 * (train + other) * inputs,
+        memory=lambda train, other, inputs, width: 16.0 * (train + other) * inputs,
+    ),
+    "esn": _feature_map(
+        "esn:EchoStateNetwork",
+        {"input_scale": {"log": [0.1, 2.0]}, "spectral_radius": {"linear": [0.0, 0.95]}},
+        _esn_seconds,
+        _esn_memory,
+    ),
+    "feedback-esn": _feature_map(
+        "feedback_esn:FeedbackEchoStateNetwork",
+        {"input_scale": {"log": [0.1, 2.0]}, "spectral_radius": {"linear": [0.0, 0.8]}},
+        _feedback_seconds,
+        _feedback_memory,
+    ),
+    "stochastic-rc": _feature_map(
+        "stochastic:StochasticReservoir",
+        {"input_scale": {"log": [0.1, 2.0]}, "coupling": {"linear": [0.0, 1.0]}},
+        _stochastic_seconds,
+        _map_memory,
+    ),
+    "random-features": _feature_map(
+        "random_features:RandomFourierFeatures",
+        {"input_scale": {"log": [0.15, 4.0]}},
+        _layer_seconds,
+        _map_memory,
+    ),
+    "elm": _feature_map(
+        "elm:ExtremeLearningMachine",
+        {"input_scale": {"log": [0.1, 3.0]}, "bias": {"log": [0.3, 1.5]}},
+        _layer_seconds,
+        _map_memory,
+    ),
+    "rbf-svm": _classifier(
+        "classical.svm:RbfSvm",
+        {"C": {"log": [0.5, 100.0]}, "gamma": {"log": [0.15, 6.0]}},
+        _svm_seconds,
+        _svm_memory,
+    ),
+    "mlp": _classifier(
+        "classical.mlp:Mlp",
+        {"alpha": {"log": [0.01, 10.0]}, "learning_rate": {"log": [0.01, 0.1]}},
+        _mlp_seconds,
+        _mlp_memory,
+    ),
+    "quantum-kernel": _classifier(
+        "quantum.kernel:QuantumKernel",
+        {"input_scale": {"log": [0.8, 5.0]}, "strength": {"log": [1e-3, 1.0]}},
+        _kernel_seconds,
+        _kernel_memory,
+    ),
+}

@@ -1,0 +1,89 @@
+"""Standardized training features Z, centred one-hot targets Y, and what the readouts share.
+
+The centred kernel-target alignment of the linear kernel is
+
+    A = <Z Zᵀ, Y Yᵀ> / (‖Z Zᵀ‖ ‖Y Yᵀ‖) = ‖Zᵀ Y‖² / (‖Zᵀ Z‖ ‖Yᵀ Y‖),
+
+so neither it nor the greedy selection by it needs a matrix over pairs of rows.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from qrcaudit.core.fitting import Array
+
+_ROUND_OFF = 1e-12
+
+
+class Design:
+    """Training features as a readout sees them. `keep` selects that many by alignment."""
+
+    def __init__(self, features: Array, labels: Array, classes: int, keep: int | None = None):
+        self.rows = len(features)
+        self.labels = labels
+        self.prior = np.bincount(labels, minlength=classes) / self.rows
+        self.targets = (np.eye(classes) - self.prior)[labels]
+
+        self.mean = np.ones(self.rows) @ features / self.rows
+        self.z = features - self.mean
+        spread = np.sqrt(np.einsum("ij,ij->j", self.z, self.z) / self.rows)
+        # Scaling a column of round-off up to unit variance would turn it into a feature.
+        unit = min(1.0, float(np.hypot(self.mean, spread).max()))
+        alive = spread > _ROUND_OFF * np.maximum(np.abs(self.mean), unit)
+        self.gain = alive / np.where(alive, spread, 1.0)
+        self.z *= self.gain
+
+        self.kept: Array | None = None
+        if keep is not None:
+            self.kept = _most_aligned(self.z, self.targets, keep)
+            self.z = self.z[:, self.kept]
+            self.mean, self.gain = self.mean[self.kept], self.gain[self.kept]
+        self.width = self.z.shape[1]
+
+    def standardize(self, features: Array) -> Array:
+        z = (features if self.kept is None else features[:, self.kept]) - self.mean
+        z *= self.gain
+        return z
+
+    @cached_property
+    def correlation(self) -> Array:
+        """Zᵀ Y / n."""
+        return self.z.T @ self.targets / self.rows
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """The eigenvalues of Zᵀ Z / n above round-off, ascending, and their eigenvectors."""
+        wide = self.width > self.rows
+        gram = self.z @ self.z.T if wide else self.z.T @ self.z
+        values, vectors = np.linalg.eigh(gram / self.rows)
+        first = np.searchsorted(values, 8 * np.finfo(float).eps * values[-1], side="right")
+        values, vectors = values[first:], np.ascontiguousarray(vectors[:, first:])
+        if wide:
+            vectors = self.z.T @ (vectors / np.sqrt(self.rows * values))
+        return values, vectors
+
+    def alignment(self) -> float:
+        label_gram = np.diag(self.prior) - np.outer(self.prior, self.prior)
+        norms = np.linalg.norm(self.spectrum[0]) * np.linalg.norm(label_gram)
+        return float(np.square(self.correlation).sum() / norms) if norms > 0 else 0.0
+
+
+def _most_aligned(z: Array, targets: Array, keep: int) -> Array:
+    """Columns in the order in which each raises the alignment most; constant ones come last."""
+    relevance = np.square(z.T @ targets).sum(axis=1)
+    overlap = np.square(z.T @ z)
+    growth = overlap.diagonal().copy()  # what each column would add to ‖Zᵀ Z‖²
+    alive = growth > 0
+    free = np.ones(len(alive), bool)
+    numerator = denominator = 0.0
+    chosen = []
+    for _ in range(min(keep, len(alive))):
+        merit = (numerator + relevance) / np.sqrt(np.where(alive, denominator + growth, 1.0))
+        column = int(np.where(free, np.where(alive, merit, -1.0), -2.0).argmax())
+        chosen.append(column)
+        free[column] = False
+        numerator += relevance[column]
+        denominator += growth[column]
+        growth += 2 * overlap[column]
+    return np.array(chosen)

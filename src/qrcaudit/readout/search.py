@@ -1,0 +1,121 @@
+"""The budgeted search that every model goes through, quantum or classical.
+
+Each trial is fitted on training rows and scored on validation rows. The best one alone, with
+its probabilities calibrated on the validation rows, sees the test rows.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.fitting import Array, Budget, Fit, Fold, Readout, Settings, Space, Trial
+from qrcaudit.readout import calibration
+from qrcaudit.readout.candidates import PATHS, Candidate, ClassifierCandidate, FeatureCandidate
+from qrcaudit.readout.space import draw, edges, side
+
+
+def fit_model(
+    fold: Fold,
+    build: Callable[[Settings], Any],
+    space: Space,
+    budget: Budget,
+    readout: Readout,
+    seed: int,
+) -> Fit:
+    """Tune `build(settings)`, a transformer or (for the readout "own") a classifier."""
+    _check(readout)
+
+    def attempt(settings: Settings) -> Candidate:
+        estimator = build(dict(settings))
+        if readout.kind == "own":
+            return ClassifierCandidate(estimator, settings, fold, budget.metric)
+        return FeatureCandidate(estimator, settings, fold, budget.metric, readout)
+
+    first, *others = draw(space, budget.trials, seed)
+    best, winner = 0, attempt(first)
+    trials = [Trial(first, winner.strength, winner.score)]
+    for settings in others:
+        candidate = attempt(settings)
+        if candidate.score > winner.score:
+            best, winner = len(trials), candidate
+        trials.append(Trial(settings, candidate.strength, candidate.score))
+        del candidate  # its features need not outlive it into the next trial
+
+    arrays = _test_outputs(winner, fold) | winner.arrays()
+    return Fit(
+        trials=tuple(trials),
+        best=best,
+        exhausted=len(trials) < budget.trials,
+        edges=_costly_edges(space, trials, winner, len(fold.y_validation)),
+        width=winner.width,
+        cost=winner.cost(),
+        notes=winner.notes(),
+        arrays=arrays,
+    )
+
+
+def readout_seconds(
+    readout: Readout, train_rows: int, validation_rows: int, width: int, classes: int
+) -> float:
+    """A forecast of one trial's readout on one core."""
+    if readout.kind == "own":
+        return 2e-4
+    rows = train_rows + validation_rows
+    seconds = 3e-4 + 4e-9 * rows * width
+    if readout.keep is not None:
+        seconds += 2e-11 * train_rows * width**2 + 2e-5 * min(readout.keep, width)
+        width = min(readout.keep, width)
+    rank = min(width, train_rows)
+    seconds += 2e-11 * train_rows * width * rank + 6e-8 * rank**2 + 1e-10 * rank**3
+    if readout.kind == "softmax":
+        steps = 150 * (1e-4 + classes * train_rows * (1e-8 + 1e-10 * rank))
+        blocks = 8 * classes * (1e-4 + 5e-12 * train_rows * rank**2 + 5e-11 * rank**3)
+        return seconds + steps + blocks
+    strengths = len(PATHS["ridge"][1]) if readout.strength is None else 1
+    return seconds + strengths * classes * validation_rows * (3e-9 + 4e-11 * width)
+
+
+def _check(readout: Readout) -> None:
+    kinds = (*PATHS, "own")
+    if readout.kind not in kinds:
+        raise InputError(f"There is no readout {readout.kind!r}. {suggest(readout.kind, kinds)}")
+    if readout.strength is not None and not 0 <= readout.strength < math.inf:
+        raise InputError(f"The readout's strength is {readout.strength}; give a number from 0 up.")
+    if readout.keep is not None and readout.keep < 1:
+        raise InputError(f"The readout's keep is {readout.keep}; keep at least 1 feature.")
+
+
+def _test_outputs(winner: Candidate, fold: Fold) -> dict[str, Array]:
+    beta = calibration.sharpness(winner.validation_scores, fold.y_validation)
+    rows = len(fold.x_test)
+    predictions = np.empty(rows, np.min_scalar_type(fold.classes - 1))
+    probabilities = np.empty((rows, fold.classes), np.float16)
+    for start in range(0, rows, winner.block_rows):
+        block = slice(start, start + winner.block_rows)
+        scores = winner.scores(fold.x_test[block])
+        predictions[block] = scores.argmax(axis=1)
+        probabilities[block] = calibration.probabilities(scores, beta)
+    return {"predictions": predictions, "probabilities": probabilities}
+
+
+def _costly_edges(
+    space: Space, trials: Sequence[Trial], winner: Candidate, rows: int
+) -> tuple[str, ...]:
+    """Edges at which the choice beat every trial further in by more than validation noise.
+
+    A few trials in a few dimensions put most choices at some edge by chance, so the position
+    alone would say little.
+    """
+    noise = 0.3 / math.sqrt(rows)  # the standard error of an accuracy of 0.9
+    flagged = []
+    for name in edges(space, winner.settings):
+        edge = side(space, name, winner.settings)
+        inner = [trial.score for trial in trials if side(space, name, trial.settings) != edge]
+        if inner and winner.score - max(inner) > noise:
+            flagged.append(name)
+    if winner.gain_at_grid_end > noise and "strength" not in flagged:
+        flagged.append("strength")
+    return tuple(flagged)

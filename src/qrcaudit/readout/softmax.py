@@ -1,0 +1,126 @@
+"""The softmax readout: minimise −(1/n) Σ_i ln softmax(W z_i + b)[y_i] + λ ‖W‖².
+
+This is scikit-learn's multinomial logistic regression with C = 1 / (2 n λ). The path runs from
+strong to weak penalties, each starting at the last one's solution. L-BFGS works on whitened
+features in single precision, preconditioned by the Hessian's block for each class.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import lapack
+
+from qrcaudit.core.fitting import Array
+from qrcaudit.readout.design import Design
+
+STRENGTHS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
+
+_TOLERANCE = 1e-6  # on the decrease of the objective that a full step still promises
+_ROUNDS = 8
+_STEPS = 30  # between two computations of the preconditioner
+_LEAST_CURVATURE = 1e-3  # rows below this share of a class's largest curvature are left out
+
+
+def softmax_path(design: Design, strengths: Sequence[float]) -> tuple[Array, Array]:
+    """Weights (strengths, classes, width) and intercepts (strengths, classes)."""
+    values, vectors = design.spectrum
+    variances = values + 1e-6  # the floor keeps the penalty on faint directions moderate
+    whiten = vectors / np.sqrt(variances)
+    solver = _Solver(design.z @ whiten, design.labels, design.prior)
+    solutions = {}
+    lead_in = [strength for strength in STRENGTHS if strength > min(strengths)]
+    for strength in sorted({*lead_in, *strengths}, reverse=True):
+        solutions[strength] = solver.solve(np.append(strength / variances, 0.0))
+    path = np.stack([solutions[strength] for strength in strengths])
+    return path[:, :, :-1] @ whiten.T, path[:, :, -1]
+
+
+class _Solver:
+    """Holds the weights (classes, features + 1) and their logits from one penalty to the next."""
+
+    def __init__(self, features: Array, labels: Array, prior: Array):
+        rows, width = features.shape
+        self.x = np.ones((rows, width + 1), np.float32)
+        self.x[:, :-1] = features
+        self.truth = (labels, np.arange(rows))
+        self.weights = np.zeros((len(prior), width + 1))
+        self.weights[:, -1] = np.log(np.maximum(prior, 1e-9))
+        self.logits = np.repeat(self.weights[:, -1:], rows, axis=1)
+
+    def solve(self, penalty: Array) -> Array:
+        for _ in range(_ROUNDS):
+            if self._descend(penalty):
+                break
+        return self.weights
+
+    def _descend(self, penalty: Array) -> bool:
+        """One run of L-BFGS with a fresh preconditioner; whether it converged."""
+        loss, probabilities = self._objective(self.weights, self.logits, penalty)
+        inverse = self._inverse_blocks(probabilities, penalty)
+        gradient = self._gradient(probabilities, penalty)
+        history: deque[tuple[Array, Array, float]] = deque(maxlen=12)
+        for _ in range(_STEPS):
+            direction = _direction(gradient, history, inverse)
+            slope = float(np.vdot(gradient, direction))
+            if -slope < _TOLERANCE:
+                return True
+            change = np.ascontiguousarray((self.x @ direction.T.astype(np.float32)).T, float)
+            for length in 0.5 ** np.arange(30):
+                weights, logits = self.weights + length * direction, self.logits + length * change
+                new_loss, probabilities = self._objective(weights, logits, penalty)
+                if new_loss <= loss + 1e-4 * length * slope:
+                    break
+            else:
+                return True  # single precision resolves no further decrease
+            self.weights, self.logits, loss = weights, logits, new_loss
+            previous, gradient = gradient, self._gradient(probabilities, penalty)
+            step, turn = length * direction, gradient - previous
+            if (curvature := float(np.vdot(step, turn))) > 0:
+                history.append((step, turn, curvature))
+        return False
+
+    def _objective(self, weights: Array, logits: Array, penalty: Array) -> tuple[float, Array]:
+        shifted = logits - logits.max(axis=0)
+        # The floor keeps slow subnormal numbers out of the single-precision products.
+        probabilities = np.exp(np.maximum(shifted, -40.0))
+        total = probabilities.sum(axis=0)
+        probabilities /= total
+        loss = np.mean(np.log(total) - shifted[self.truth]) + np.sum(penalty * weights**2)
+        return float(loss), probabilities
+
+    def _gradient(self, probabilities: Array, penalty: Array) -> Array:
+        errors = probabilities.astype(np.float32)
+        errors[self.truth] -= 1
+        return errors @ self.x / len(self.x) + 2 * penalty * self.weights
+
+    def _inverse_blocks(self, probabilities: Array, penalty: Array) -> Array:
+        rows, width = self.x.shape
+        inverse = np.empty((len(probabilities), width, width), np.float32)
+        for block, curvature in zip(inverse, probabilities * (1 - probabilities), strict=True):
+            uncertain = np.flatnonzero(curvature > _LEAST_CURVATURE * curvature.max())
+            weighted = self.x[uncertain]
+            weighted *= np.sqrt(curvature[uncertain, None] / rows).astype(np.float32)
+            hessian = (weighted.T @ weighted).astype(float)
+            hessian.flat[:: width + 1] += 2 * penalty + 1e-6 * hessian.trace() / width + 1e-9
+            lower = lapack.dpotri(lapack.dpotrf(hessian.T, lower=True)[0], lower=True)[0]
+            block[:] = lower + lower.T
+            block.flat[:: width + 1] /= 2
+        return inverse
+
+
+def _direction(
+    gradient: Array, history: Sequence[tuple[Array, Array, float]], inverse: Array
+) -> Array:
+    """The two-loop recursion, among weights that sum to zero over the classes."""
+    direction = -gradient
+    shares = []
+    for step, turn, curvature in reversed(history):
+        shares.append(np.vdot(step, direction) / curvature)
+        direction -= shares[-1] * turn
+    direction -= direction.mean(axis=0)
+    direction = (inverse @ direction.astype(np.float32)[:, :, None])[:, :, 0].astype(float)
+    direction -= direction.mean(axis=0)
+    for (step, turn, curvature), share in zip(history, reversed(shares), strict=True):
+        direction += (share - np.vdot(turn, direction) / curvature) * step
+    return direction
