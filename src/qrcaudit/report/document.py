@@ -257,7 +257,7 @@ class Section:
 class Document:
     """A whole report. `methods` is prose for a paper, with blank lines between paragraphs.
 
-    The summary's first ladder and the figure right after it are shown side by side on a screen.
+    The summary's first ladder and the next figure after it are shown side by side on a screen.
     """
 
     title: str

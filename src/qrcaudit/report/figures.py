@@ -1,0 +1,139 @@
+"""Drawing a document's figure as SVG, PDF or PNG. Equal figures give equal bytes."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from typing import Any
+
+import matplotlib.figure
+import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.report import labels, panels
+from qrcaudit.report.document import Figure, Forest, Heatmap, Scatter
+
+_UNDATED: dict[str, dict[str, Any]] = {
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+_STYLE: dict[str, Any] = {
+    "text.parse_math": False,
+    "text.color": panels.INK,
+    "font.size": 9,
+    # Measured in the first, which matplotlib brings; a browser without it takes the next.
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.labelcolor": panels.INK,
+    "axes.edgecolor": "#8a959e",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "xtick.color": "#8a959e",
+    "ytick.color": "#8a959e",
+    "xtick.labelcolor": panels.INK,
+    "ytick.labelcolor": panels.INK,
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
+    "grid.color": "#e9edf0",
+    "hatch.linewidth": 0.6,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.5,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "qrcaudit",
+    "pdf.fonttype": 42,
+}
+_WIDTHS = {1: 5.8, 2: 8.0}
+_WIDEST = 9.0
+
+
+def render(figure: Figure, format: str = "svg") -> bytes:
+    """The figure as the bytes of an "svg", "pdf" or "png" file."""
+    if format not in _UNDATED:
+        raise InputError(f"Unknown figure format {format!r}. {suggest(format, _UNDATED)}")
+    stream = BytesIO()
+    with _style():
+        draw(figure).savefig(stream, format=format, dpi=200, metadata=_UNDATED[format])
+    return stream.getvalue()
+
+
+def draw(figure: Figure) -> matplotlib.figure.Figure:
+    """The figure, drawn and laid out."""
+    columns = _columns(figure)
+    width = inches_wide(figure)
+    rows = [figure.panels[i : i + columns] for i in range(0, len(figure.panels), columns)]
+    heights = [max(panels.height(panel, width / columns) for panel in row) for row in rows]
+    with _style():
+        drawing = matplotlib.figure.Figure(figsize=(width, 1))
+        FigureCanvasAgg(drawing)
+        key, drawn = panels.Key(), []
+        if rows:
+            grid = drawing.add_gridspec(len(rows), columns, height_ratios=heights)
+        for index, panel in enumerate(figure.panels):
+            drawn.append(drawing.add_subplot(grid[index]))
+            panels.draw(drawn[-1], panel, key, width / columns, heights[index // columns])
+        drawing.set_figheight(max(0.2, sum(heights) + _legend(drawing, key, width)))
+        if rows:
+            # Laid out once here: an engine kept on the figure would draw it twice on saving.
+            ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.05, wspace=0.03).execute(drawing)
+        for ax, panel in zip(drawn, figure.panels, strict=True):
+            if isinstance(panel, Scatter) and any(s.labels is not None for s in panel.series):
+                labels.name_points(ax, panels.named_points(panel))
+    return drawing
+
+
+def inches_wide(figure: Figure) -> float:
+    """The width at which the figure is drawn."""
+    columns = _columns(figure)
+    crowded = any(
+        (isinstance(panel, Heatmap) and len(panel.x_labels) > 10)
+        or (isinstance(panel, Forest) and len(panel.rows) > 10)
+        for panel in figure.panels
+    )
+    return _WIDTHS.get(columns + crowded, _WIDEST)
+
+
+def _columns(figure: Figure) -> int:
+    count = len(figure.panels)
+    if figure.columns:
+        return max(1, min(figure.columns, count))
+    roomy = any(isinstance(panel, Forest | Heatmap) for panel in figure.panels)
+    return 3 if count > 2 and count != 4 and not roomy else max(1, min(count, 2))
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    """Our settings in place of the user's, which return afterwards."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+        yield
+
+
+def _legend(drawing: matplotlib.figure.Figure, key: panels.Key, width: float) -> float:
+    """Put the legend below the panels, and return its height."""
+    if not key.handles:
+        return 0.0
+    names = [labels.fit(label, width / 2 - 0.6, 2) for label in key.handles]
+    sizes = [0.9 * labels.widest(name.split("\n")) + 0.46 for name in names]
+    columns = len(names) if sum(sizes) <= width else max(1, int(width / max(sizes)))
+    rows = math.ceil(len(names) / columns)
+    legend = drawing.legend(
+        list(key.handles.values()),
+        ["entry"] * len(names),
+        loc="outside lower center",
+        ncols=math.ceil(len(names) / rows),
+    )
+    # Named afterwards, since matplotlib hides an entry whose name starts with an underscore.
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
+    return legend.get_window_extent().height / drawing.dpi + 0.1

@@ -1,0 +1,343 @@
+"""Drawing each kind of panel on one set of axes. Lengths are in inches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.ticker import MaxNLocator, NullLocator
+from numpy.typing import NDArray
+
+from qrcaudit.report import labels
+from qrcaudit.report.document import (
+    VERDICT_COLOURS,
+    Bars,
+    Forest,
+    Heatmap,
+    Lines,
+    Panel,
+    Reference,
+    Scatter,
+    cell_text,
+)
+
+Floats = NDArray[np.float64]
+
+INK = "#22303a"
+# Okabe and Ito's colours for colour-blind readers, less the yellow, which fades on white.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#4d4d4d")
+_MARKERS = "osD^vPX*"
+_HATCHES = (None, "////", "....", "xxxx")
+_DASHES = ("--", ":", "-.", (0, (8, 3)))
+_VERDICT_MARKERS = {"advantage": "o", "disadvantage": "s", "no-advantage": "D"}
+_DIVERGING = LinearSegmentedColormap.from_list(
+    "gain", [VERDICT_COLOURS["disadvantage"], "#f2bd85", "#f8f8f8", "#93c1e3", "#0b63a8"], N=255
+)
+_FRAME = 0.75  # The height taken by a panel's title, tick labels and axis label.
+_TALLEST = 8.0
+_MOST_VECTOR_CELLS = 2500
+
+
+@dataclass
+class Key:
+    """A figure's one legend. A label keeps its style in every panel."""
+
+    handles: dict[str, Any] = field(default_factory=dict)
+    series: dict[str, int] = field(default_factory=dict)
+    references: dict[str, int] = field(default_factory=dict)
+
+    def add(self, label: str, handle: Any) -> None:
+        if label:
+            self.handles.setdefault(label, handle)
+
+    def index(self, label: str) -> int:
+        return self.series.setdefault(label, len(self.series))
+
+    def style(self, label: str) -> dict[str, Any]:
+        index = self.index(label)
+        return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def height(panel: Panel, width: float) -> float:
+    """The height that a panel needs at this width."""
+    match panel:
+        case Forest(rows=rows):
+            wraps = labels.widest([row.label for row in rows]) > _name_width(width)
+            needed = len(rows) * (0.42 if len(rows) <= 6 else 0.31 if wraps else 0.22)
+        case Heatmap():
+            slanted = not labels.fit_side_by_side(panel.x_labels, _heatmap_width(panel, width))
+            needed = max(1.3, 0.27 * len(panel.y_labels)) + 0.5 * slanted
+        case Bars() if _lies_flat(panel, width):
+            needed = len(panel.categories) * max(0.3, 0.1 + 0.1 * len(panel.series))
+        case _:
+            needed = min(2.4, 0.6 * width)
+    return min(_TALLEST, max(0.8, needed) + _FRAME)
+
+
+def draw(ax: Axes, panel: Panel, key: Key, width: float, tall: float) -> None:
+    """Draw `panel` on axes that take up `width` by `tall`, labels included."""
+    x_label, y_label = panel.x_label, "" if isinstance(panel, Forest) else panel.y_label
+    match panel:
+        case Forest():
+            _forest(ax, panel, key)
+            names = [row.label for row in panel.rows]
+            labels.name_rows(ax, names, _name_width(width), tall - _FRAME)
+        case Lines():
+            _lines(ax, panel, key, width)
+        case Scatter():
+            _scatter(ax, panel, key)
+        case Heatmap():
+            _heatmap(ax, panel, width, tall)
+        case Bars() if _lies_flat(panel, width):
+            _bars(ax, panel, key, flat=True)
+            labels.name_rows(ax, panel.categories, _name_width(width), tall - _FRAME)
+            x_label, y_label = y_label, x_label
+        case Bars():
+            _bars(ax, panel, key, flat=False)
+            labels.name_columns(ax, panel.categories, width - 0.7)
+    room = width - 0.7 - min(_name_width(width), labels.widest(_row_names(panel, width)))
+    ax.set_title(labels.fit(panel.title, 0.9 * room, 3), y=1.0)
+    ax.set_xlabel(labels.fit(x_label, room + 0.4, 2))
+    ax.set_ylabel(labels.fit(y_label, tall - 0.5, 2))
+
+
+def named_points(panel: Scatter) -> list[tuple[float, float, str]]:
+    """The drawn points of a scatter panel, each with its name or an empty one."""
+    return [
+        (x, y, name)
+        for series in panel.series
+        for x, y, name in zip(
+            _floats(series.x, panel.log_x),
+            _floats(series.y, panel.log_y),
+            [""] * len(series.x) if series.labels is None else series.labels,
+            strict=True,
+        )
+        if np.isfinite(x + y)
+    ]
+
+
+def _name_width(width: float) -> float:
+    return 0.36 * width
+
+
+def _row_names(panel: Panel, width: float) -> Sequence[str]:
+    if isinstance(panel, Forest):
+        return [row.label for row in panel.rows]
+    if isinstance(panel, Heatmap):
+        return panel.y_labels
+    return panel.categories if isinstance(panel, Bars) and _lies_flat(panel, width) else []
+
+
+def _lies_flat(panel: Bars, width: float) -> bool:
+    return not labels.fit_side_by_side(panel.categories, width - 0.7)
+
+
+def _heatmap_width(panel: Heatmap, width: float) -> float:
+    return max(0.6, width - 1.1 - min(_name_width(width), labels.widest(panel.y_labels)))
+
+
+def _floats(values: Any, log: bool = False) -> Floats:
+    """The values, with NaN for those that an axis cannot show."""
+    array = np.array(values, dtype=float)
+    return np.where(np.isfinite(array) & (array > (0 if log else -np.inf)), array, np.nan)
+
+
+def _forest(ax: Axes, panel: Forest, key: Key) -> None:
+    margin = abs(panel.margin or 0.0)
+    values = np.array([(r.estimate, r.lower, r.upper) for r in panel.rows], float).reshape(-1, 3)
+    shown = np.append(values[np.isfinite(values)], [-margin, margin])
+    pad = (0.14 if np.isinf(values).any() else 0.06) * (np.ptp(shown) or 1.0)
+    left, right = shown.min() - pad, shown.max() + pad
+    ends = np.clip(values[:, 1:], left + pad / 4, right - pad / 4)
+    verdicts = np.array([row.verdict for row in panel.rows])
+    size = 6.0 if len(values) <= 40 else 2.5
+    for verdict in dict.fromkeys(row.verdict for row in panel.rows):
+        at = np.flatnonzero(verdicts == verdict)
+        colour = VERDICT_COLOURS.get(verdict, INK)
+        style: dict[str, Any] = {"color": colour, "linestyle": "none", "markersize": size}
+        ax.hlines(at, ends[at, 0], ends[at, 1], colour, linewidth=size / 3.5)
+        for side, arrow in enumerate("<>"):
+            unbounded = at[np.isinf(values[at, side + 1])]
+            ax.plot(ends[unbounded, side], unbounded, marker=arrow, **style)
+        (dots,) = ax.plot(
+            _floats(values[at, 0]),
+            at,
+            marker=_VERDICT_MARKERS.get(verdict, "o"),
+            markerfacecolor=colour if verdict in _VERDICT_MARKERS or not verdict else "white",
+            markeredgewidth=size / 4.5,
+            **style,
+        )
+        key.add(verdict, dots)
+    ax.axvline(0, color=INK, linewidth=0.8, zorder=1.5)
+    if margin:
+        band = ax.axvspan(-margin, margin, color="#e0e6eb", linewidth=0, zorder=0)
+        key.add(f"margin ±{cell_text(margin)}", band)
+    ax.set_xlim(left, right)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    ax.spines["left"].set_visible(False)
+    ax.grid(axis="x")
+
+
+def _lines(ax: Axes, panel: Lines, key: Key, width: float) -> None:
+    every_x = list(dict.fromkeys(x for line in panel.series for x in line.x))
+    categorical = any(isinstance(x, str) for x in every_x)
+    log_x = panel.log_x and not categorical
+    position = {x: index for index, x in enumerate(every_x)}
+    for line in panel.series:
+        x = _floats([position[x] for x in line.x] if categorical else line.x, log_x)
+        style = key.style(line.label)
+        (curve,) = ax.plot(
+            x,
+            _floats(line.y, panel.log_y),
+            linestyle="--" if line.dashed else "-",
+            markersize=4 if len(x) <= 25 else 0,
+            **style,
+        )
+        key.add(line.label, curve)
+        if line.lower is not None and line.upper is not None:
+            lower, upper = _floats(line.lower), _floats(line.upper)
+            if len(x) == 1:
+                ax.vlines(x, lower, upper, style["color"], linewidth=1)
+            else:
+                ax.fill_between(x, lower, upper, color=style["color"], alpha=0.16, linewidth=0)
+    _finish_axes(ax, panel, key, log_x)
+    if categorical:
+        labels.name_columns(ax, every_x, width - 0.7)
+        ax.set_xlim(-0.4, len(every_x) - 0.6)
+    elif not log_x and np.all(_floats(every_x) % 1 == 0):
+        ax.xaxis.set_major_locator(
+            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+        )
+
+
+def _scatter(ax: Axes, panel: Scatter, key: Key) -> None:
+    for points in panel.series:
+        x, y = _floats(points.x, panel.log_x), _floats(points.y, panel.log_y)
+        style = key.style(points.label)
+        if points.lower is not None and points.upper is not None:
+            ax.vlines(x, _floats(points.lower), _floats(points.upper), style["color"], linewidth=1)
+        few = len(x) <= 50
+        (dots,) = ax.plot(
+            x, y, linestyle="none", markersize=5.5 if few else 3, alpha=1 if few else 0.6, **style
+        )
+        key.add(points.label, dots)
+    ax.margins(0.1)
+    _finish_axes(ax, panel, key, panel.log_x)
+
+
+def _finish_axes(ax: Axes, panel: Lines | Scatter, key: Key, log_x: bool) -> None:
+    # An axis with no positive value cannot be logarithmic.
+    if log_x and ax.dataLim.x1 > 0:
+        ax.set_xscale("log")
+    if panel.log_y and ax.dataLim.y1 > 0:
+        ax.set_yscale("log")
+    for reference in panel.references:
+        _reference(ax, reference, key, vertical=reference.axis == "x")
+    ax.autoscale_view()
+    for axis in (ax.xaxis, ax.yaxis):
+        if axis.get_scale() == "log":
+            labels.number_log_axis(axis)
+    ax.grid()
+
+
+def _reference(ax: Axes, reference: Reference, key: Key, vertical: bool) -> None:
+    logarithmic = (ax.get_xscale() if vertical else ax.get_yscale()) == "log"
+    if np.isnan(_floats(reference.value, logarithmic)):
+        return
+    dashes: Any = "-"
+    if reference.label:
+        index = key.references.setdefault(reference.label, len(key.references))
+        dashes = _DASHES[index % len(_DASHES)]
+    rule = ax.axvline if vertical else ax.axhline
+    key.add(reference.label, rule(reference.value, color=INK, linewidth=0.9, linestyle=dashes))
+
+
+def _bars(ax: Axes, panel: Bars, key: Key, flat: bool) -> None:
+    bar, whisker = (ax.barh, ax.hlines) if flat else (ax.bar, ax.vlines)
+    thickness = 0.76 / max(1, len(panel.series))
+    for index, series in enumerate(panel.series):
+        at = np.arange(len(panel.categories)) + (index + 0.5) * thickness - 0.38
+        bars = bar(
+            at,
+            np.nan_to_num(_floats(series.values)),
+            thickness,
+            color=key.style(series.label)["color"],
+            hatch=_HATCHES[key.index(series.label) // len(_COLOURS) % len(_HATCHES)],
+            edgecolor="white",
+            linewidth=0.5,
+        )
+        if len(bars):
+            key.add(series.label, bars[0])
+        # A missing value must not pass for a zero.
+        for place in at[np.isnan(_floats(series.values))]:
+            x, y = (0, place) if flat else (place, 0)
+            ax.text(x, y, " n/a", fontsize=7, rotation=0 if flat else 90, **_beside_zero(flat))
+        if series.lower is not None and series.upper is not None:
+            whisker(at, _floats(series.lower), _floats(series.upper), INK, linewidth=1)
+    for reference in (Reference(0.0), *panel.references):
+        _reference(ax, reference, key, vertical=flat)
+    ax.grid(axis="x" if flat else "y")
+
+
+def _beside_zero(flat: bool) -> dict[str, Any]:
+    return {"ha": "left", "va": "center"} if flat else {"ha": "center", "va": "bottom"}
+
+
+def _heatmap(ax: Axes, panel: Heatmap, width: float, tall: float) -> None:
+    rows, columns = len(panel.y_labels), len(panel.x_labels)
+    if not rows * columns:
+        return
+    values = _floats(panel.values).reshape(rows, columns)
+    known = values[np.isfinite(values)]
+    low, high = (known.min(), known.max()) if known.size else (0.0, 0.0)
+    if panel.diverging:
+        high = max(-low, high) or 1.0
+        low = -high
+    elif low == high:
+        low, high = min(0.0, low), max(0.0, high) or 1.0
+    scale = Normalize(low, high)
+    colours = _DIVERGING if panel.diverging else colormaps["cividis"]
+    # The hatching shows through empty cells, which must not pass for the colour of zero.
+    ax.patch.set(hatch="////", edgecolor="#c5ccd2")
+    mesh = ax.pcolormesh(
+        np.arange(columns + 1) - 0.5,
+        np.arange(rows + 1) - 0.5,
+        np.ma.masked_invalid(values),
+        cmap=colours,
+        norm=scale,
+        edgecolors="white" if max(rows, columns) <= 40 else "none",
+        linewidth=0.5,
+        rasterized=values.size > _MOST_VECTOR_CELLS,
+    )
+    room = _heatmap_width(panel, width)
+    if panel.marks is not None and values.size <= _MOST_VECTOR_CELLS:
+        marks = np.array(panel.marks, dtype=object).reshape(rows, columns)
+        cell = room / columns
+        shrink = float(np.clip(0.95 * cell / (labels.widest(list(marks.flat)) or 1), 0.6, 0.9))
+        for row, column in zip(*np.nonzero(marks), strict=True):
+            red, green, blue, opacity = colours(scale(values[row, column]))
+            dark = opacity and 0.3 * red + 0.59 * green + 0.11 * blue < 0.5
+            ax.text(
+                column,
+                row,
+                labels.fit(marks[row, column], cell / shrink),
+                color="white" if dark else INK,
+                fontsize=9 * shrink,
+                ha="center",
+                va="center",
+                in_layout=False,
+            )
+    labels.name_columns(ax, panel.x_labels, room)
+    labels.name_rows(ax, panel.y_labels, _name_width(width), tall - _FRAME)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    colour_bar = ax.figure.colorbar(
+        mesh, ax=ax, use_gridspec=False, pad=0.03, aspect=9 * (tall - _FRAME)
+    )
+    colour_bar.set_label(labels.fit(panel.colour_label, tall - 0.5, 2))
+    colour_bar.ax.spines[:].set_visible(False)
+    if not known.size:
+        colour_bar.locator = NullLocator()
