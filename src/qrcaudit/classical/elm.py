@@ -15,7 +15,7 @@ class ExtremeLearningMachine(FeatureMap):
         input_scale: float = 0.5,
         bias: float = 0.7,
         random_state: Any = None,
-    ):
+    ) -> None:
         self.width = width
         self.input_scale = input_scale
         self.bias = bias

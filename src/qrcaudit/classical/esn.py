@@ -25,7 +25,7 @@ class EchoStateNetwork(FeatureMap):
         bias: float = 0.5,
         steps: int = 3,
         random_state: Any = None,
-    ):
+    ) -> None:
         self.width = width
         self.input_scale = input_scale
         self.spectral_radius = spectral_radius

@@ -39,7 +39,7 @@ class FeedbackEchoStateNetwork(EchoStateNetwork):
         learning_rate: float = 0.5,
         iterations: int | None = None,
         random_state: Any = None,
-    ):
+    ) -> None:
         super().__init__(width, input_scale, spectral_radius, leak, bias, steps, random_state)
         self.learning_rate = learning_rate
         self.iterations = iterations

@@ -13,7 +13,7 @@ from qrcaudit.core.fitting import Array, Cost
 class Linear(TransformerMixin, Model):
     """`random_state` is accepted like every baseline's, and has no effect."""
 
-    def __init__(self, random_state: Any = None):
+    def __init__(self, random_state: Any = None) -> None:
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:

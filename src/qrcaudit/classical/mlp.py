@@ -21,7 +21,7 @@ class Mlp(Classifier):
         input_scale: float = 2.0,
         learning_rate: float = 0.03,
         random_state: Any = None,
-    ):
+    ) -> None:
         self.hidden = hidden
         self.alpha = alpha
         self.input_scale = input_scale

@@ -13,7 +13,7 @@ from qrcaudit.core.fitting import Array
 
 
 class RandomFourierFeatures(FeatureMap):
-    def __init__(self, width: int = 36, input_scale: float = 0.7, random_state: Any = None):
+    def __init__(self, width: int = 36, input_scale: float = 0.7, random_state: Any = None) -> None:
         self.width = width
         self.input_scale = input_scale
         self.random_state = random_state

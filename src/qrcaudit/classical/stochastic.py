@@ -32,7 +32,7 @@ class StochasticReservoir(FeatureMap):
         steps: int = 3,
         shots: int | None = None,
         random_state: Any = None,
-    ):
+    ) -> None:
         self.width = width
         self.input_scale = input_scale
         self.coupling = coupling

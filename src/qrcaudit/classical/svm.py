@@ -20,7 +20,7 @@ PRECOMPUTED_ROWS = 5000  # 200 MB
 class RbfSvm(Classifier):
     """`random_state` is accepted like every baseline's, and has no effect."""
 
-    def __init__(self, C: float = 10.0, gamma: float = 1.0, random_state: Any = None):
+    def __init__(self, C: float = 10.0, gamma: float = 1.0, random_state: Any = None) -> None:
         self.C = C
         self.gamma = gamma
         self.random_state = random_state

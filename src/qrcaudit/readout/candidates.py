@@ -29,7 +29,7 @@ class Candidate:
     block_rows = 8192
     gain_at_grid_end = 0.0  # how much the score still rose towards the end of the grid
 
-    def __init__(self, estimator: Any, settings: Settings, fold: Fold):
+    def __init__(self, estimator: Any, settings: Settings, fold: Fold) -> None:
         self.estimator, self.settings, self.classes = estimator, settings, fold.classes
         estimator.fit(fold.x_train, fold.y_train)
 
@@ -81,7 +81,7 @@ class FeatureCandidate(Candidate):
 
     def __init__(
         self, estimator: Any, settings: Settings, fold: Fold, metric: str, readout: Readout
-    ):
+    ) -> None:
         super().__init__(estimator, settings, fold)
         self._require("transform", "a feature map")
         self.kind = readout.kind
@@ -143,7 +143,7 @@ class FeatureCandidate(Candidate):
 class ClassifierCandidate(Candidate):
     """A model that classifies by itself, through the most informative method that it has."""
 
-    def __init__(self, estimator: Any, settings: Settings, fold: Fold, metric: str):
+    def __init__(self, estimator: Any, settings: Settings, fold: Fold, metric: str) -> None:
         super().__init__(estimator, settings, fold)
         self._require("predict", "a classifier")
         self.seen = np.asarray(getattr(estimator, "classes_", np.unique(fold.y_train)), int)

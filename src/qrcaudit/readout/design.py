@@ -19,7 +19,9 @@ _ROUND_OFF = 1e-12
 class Design:
     """Training features as a readout sees them. `keep` selects that many by alignment."""
 
-    def __init__(self, features: Array, labels: Array, classes: int, keep: int | None = None):
+    def __init__(
+        self, features: Array, labels: Array, classes: int, keep: int | None = None
+    ) -> None:
         self.rows = len(features)
         self.labels = labels
         self.prior = np.bincount(labels, minlength=classes) / self.rows

@@ -39,7 +39,7 @@ def softmax_path(design: Design, strengths: Sequence[float]) -> tuple[Array, Arr
 class _Solver:
     """Holds the weights (classes, features + 1) and their logits from one penalty to the next."""
 
-    def __init__(self, features: Array, labels: Array, prior: Array):
+    def __init__(self, features: Array, labels: Array, prior: Array) -> None:
         rows, width = features.shape
         self.x = np.ones((rows, width + 1), np.float32)
         self.x[:, :-1] = features
