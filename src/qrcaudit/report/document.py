@@ -81,13 +81,15 @@ class Table:
                 )
 
     def texts(self) -> list[list[str]]:
-        """The rows as they are printed."""
-        return [[cell_text(cell) for cell in row] for row in self.rows]
+        """The rows as they are printed. A column's floats share their number of decimals."""
+        return [list(row) for row in zip(*map(_column_texts, self._by_column()), strict=True)]
 
     def numeric(self) -> list[bool]:
         """For each column, whether it holds mostly numbers and so aligns right."""
-        columns = [[row[i] for row in self.rows] for i in range(len(self.columns))]
-        return [_mostly_numbers(column) for column in columns]
+        return [_mostly_numbers(column) for column in self._by_column()]
+
+    def _by_column(self) -> list[list[Cell]]:
+        return [[row[i] for row in self.rows] for i in range(len(self.columns))]
 
 
 @dataclass(frozen=True)
@@ -215,6 +217,7 @@ class Heatmap:
     """`values[row][column]`, the first row on top; None or NaN is an empty cell.
 
     `marks` has the same shape and is printed in the cells. A diverging scale is centred on 0.
+    Heatmaps in one figure with the same `colour_label` share their scale.
     """
 
     x_labels: Sequence[str]
@@ -292,6 +295,21 @@ def cell_text(cell: Cell) -> str:
         return "–"
     text = f"{value:.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
     return text.replace("inf", "∞").replace("-", "−")
+
+
+def _column_texts(column: Sequence[Cell]) -> list[str]:
+    texts = [cell_text(cell) for cell in column]
+    floats = {i: x + 0.0 for i, x in enumerate(column) if isinstance(x, float) and math.isfinite(x)}
+    largest = max(map(abs, floats.values()), default=0.0)
+    if not 1e-3 <= largest < 1e3:
+        return texts
+    most = 3 - math.floor(math.log10(largest))
+    # A value that these decimals would round away, such as a small p-value, keeps its own form.
+    plain = {i: x for i, x in floats.items() if abs(x) >= 10 ** (1 - most) or round(x, most) == x}
+    decimals = max(len(f"{x:.{most}f}".rstrip("0").partition(".")[2]) for x in plain.values())
+    for i, x in floats.items():
+        texts[i] = (f"{x:.{decimals}f}" if i in plain else f"{x:.2g}").replace("-", "−")
+    return texts
 
 
 def _mostly_numbers(column: Sequence[Cell]) -> bool:

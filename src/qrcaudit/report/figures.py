@@ -75,7 +75,7 @@ def draw(figure: Figure) -> matplotlib.figure.Figure:
     with _style():
         drawing = matplotlib.figure.Figure(figsize=(width, 1))
         FigureCanvasAgg(drawing)
-        key, drawn = panels.Key(), []
+        key, drawn = panels.Key(figure.panels), []
         if rows:
             grid = drawing.add_gridspec(len(rows), columns, height_ratios=heights)
         for index, panel in enumerate(figure.panels):

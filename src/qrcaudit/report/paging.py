@@ -1,16 +1,17 @@
 """Fitting a table to a printed page. Widths are counted in characters.
 
 A table too wide for the page first takes a smaller font, then wraps its text columns, and at last
-is cut into parts that each repeat the first column.
+is cut into parts that each repeat the first column, or a row number if that does not tell the
+rows apart.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qrcaudit.report.document import Ladder, Table
 
 LONGEST_WORD = 24  # The renderers let a longer word break anywhere.
-_PAGE, _PAGE_IN_SMALL_FONT, _GAP = 100, 116, 2
+_PAGE, _PAGE_IN_SMALL_FONT, _GAP = 100, 114, 2
 
 
 @dataclass(frozen=True)
@@ -44,35 +45,30 @@ class Part:
 def parts(table: Table) -> list[Part]:
     """The table in one part or more."""
     rows, numeric = table.texts(), table.numeric()
-    least, full = [], []
+    least, full, titled = [], [], []
     for index, heading in enumerate(table.columns):
         cells = [row[index] for row in rows]
-        longest = max(map(len, cells), default=0)
-        words = [word for text in (heading, *cells) for word in text.split()]
-        unbroken = max(
-            1, longest * numeric[index], longest // 6, len(heading) // 3, *map(len, words)
-        )
-        least.append(min(unbroken, LONGEST_WORD))
-        full.append(max(least[-1], longest, min(len(heading), 12)))
-    groups: list[list[int]] = []
-    for index in range(len(least)):
-        if groups and sum(least[i] + _GAP for i in (*groups[-1], index)) <= _PAGE_IN_SMALL_FONT:
-            groups[-1].append(index)
-        else:
-            groups.append([0, index] if groups else [0])
+        longest = max(map(_width, cells), default=0)
+        word = max((_width(word) for text in (heading, *cells) for word in text.split()), default=1)
+        needed = max(word, longest if numeric[index] else longest // 6, len(heading) // 3)
+        least.append(min(needed, LONGEST_WORD))
+        full.append(max(least[-1], longest))
+        titled.append(max(full[-1], min(_width(heading), LONGEST_WORD)))
+    groups = _group(least)
+    if len(groups) > 1 and len({row[0] for row in rows}) < len(rows):
+        numbered = [[number, *row] for number, row in enumerate(table.rows, 1)]
+        return parts(replace(table, columns=["Row", *table.columns], rows=numbered))
     small = len(groups) > 1 or sum(width + _GAP for width in full) > _PAGE
     page = _PAGE_IN_SMALL_FONT if small else _PAGE
-    return [
-        Part(
-            [
-                Column(table.columns[i], numeric[i], width < full[i], width, (width + _GAP) / page)
-                for i, width in _share_out(group, least, full, page).items()
-            ],
-            [[row[i] for i in group] for row in rows],
-            small,
-        )
-        for group in groups
-    ]
+    pieces = []
+    for group in groups:
+        widths = _widen(_widen({i: least[i] for i in group}, full, page), titled, page)
+        columns = [
+            Column(table.columns[i], numeric[i], width < full[i], width, (width + _GAP) / page)
+            for i, width in widths.items()
+        ]
+        pieces.append(Part(columns, [[row[i] for i in group] for row in rows], small))
+    return pieces
 
 
 def ladder_table(ladder: Ladder) -> Table:
@@ -85,11 +81,27 @@ def ladder_table(ladder: Ladder) -> Table:
     return Table("ladder", caption, ["Claim", "Question", "Verdict", "Answer"], rows)
 
 
-def _share_out(group: list[int], least: list[int], full: list[int], page: int) -> dict[int, int]:
-    """Each column's width: spare room goes to the narrowest column that can use it."""
-    widths = {index: least[index] for index in group}
+def _width(text: str) -> int:
+    """The length of the text, with capitals counted as the wider letters they are."""
+    return len(text) + sum(map(str.isupper, text)) // 2
+
+
+def _group(widths: list[int]) -> list[list[int]]:
+    """The columns of each part."""
+    groups: list[list[int]] = []
+    for index in range(len(widths)):
+        if groups and sum(widths[i] + _GAP for i in (*groups[-1], index)) <= _PAGE_IN_SMALL_FONT:
+            groups[-1].append(index)
+        else:
+            groups.append([0, index] if groups else [0])
+    return groups
+
+
+def _widen(widths: dict[int, int], wanted: list[int], page: int) -> dict[int, int]:
+    """The widths once the page's spare room has gone to the narrowest columns that want it."""
+    widths = dict(widths)
     for _ in range(page - sum(width + _GAP for width in widths.values())):
-        cramped = [index for index in group if widths[index] < full[index]]
+        cramped = [index for index, width in widths.items() if width < wanted[index]]
         if not cramped:
             break
         widths[min(cramped, key=widths.__getitem__)] += 1

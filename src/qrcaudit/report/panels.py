@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from qrcaudit.report import labels
@@ -32,9 +32,18 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#
 _MARKERS = "osD^vPX*"
 _HATCHES = (None, "////", "....", "xxxx")
 _DASHES = ("--", ":", "-.", (0, (8, 3)))
-_VERDICT_MARKERS = {"advantage": "o", "disadvantage": "s", "no-advantage": "D"}
+_SETTLED_MARKERS = {"": "o", "advantage": "o", "disadvantage": "s", "no-advantage": "D"}
+_OPEN_MARKERS = {"equivalent-features": "D", "inadmissible": "X", "incomplete": "^"}
 _DIVERGING = LinearSegmentedColormap.from_list(
-    "gain", [VERDICT_COLOURS["disadvantage"], "#f2bd85", "#f8f8f8", "#93c1e3", "#0b63a8"], N=255
+    "gain",
+    [
+        VERDICT_COLOURS["disadvantage"],
+        "#f2bd85",
+        "#f8f8f8",
+        "#93c1e3",
+        VERDICT_COLOURS["advantage"],
+    ],
+    N=255,
 )
 _FRAME = 0.75  # The height taken by a panel's title, tick labels and axis label.
 _TALLEST = 8.0
@@ -43,8 +52,9 @@ _MOST_VECTOR_CELLS = 2500
 
 @dataclass
 class Key:
-    """A figure's one legend. A label keeps its style in every panel."""
+    """A figure's legend and scales. A label keeps its style in every panel."""
 
+    panels: Sequence[Panel]
     handles: dict[str, Any] = field(default_factory=dict)
     series: dict[str, int] = field(default_factory=dict)
     references: dict[str, int] = field(default_factory=dict)
@@ -60,13 +70,32 @@ class Key:
         index = self.index(label)
         return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
 
+    def scale(self, panel: Heatmap) -> Normalize:
+        """The colour scale, shared by the heatmaps that show the same named quantity."""
+        alike = [
+            _floats(other.values).ravel()
+            for other in self.panels
+            if isinstance(other, Heatmap)
+            and other.colour_label == panel.colour_label
+            and (panel.colour_label or other is panel)
+        ]
+        values = np.concatenate(alike)
+        known = values[np.isfinite(values)]
+        low, high = (known.min(), known.max()) if known.size else (0.0, 0.0)
+        if panel.diverging:
+            reach = max(-low, high) or 1.0
+            return Normalize(-reach, reach)
+        if low == high:
+            low, high = min(0.0, low), max(0.0, high) or 1.0
+        return Normalize(low, high)
+
 
 def height(panel: Panel, width: float) -> float:
     """The height that a panel needs at this width."""
     match panel:
         case Forest(rows=rows):
             wraps = labels.widest([row.label for row in rows]) > _name_width(width)
-            needed = len(rows) * (0.42 if len(rows) <= 6 else 0.31 if wraps else 0.22)
+            needed = len(rows) * (0.42 if len(rows) <= 6 else 0.36 if wraps else 0.22)
         case Heatmap():
             slanted = not labels.fit_side_by_side(panel.x_labels, _heatmap_width(panel, width))
             needed = max(1.3, 0.27 * len(panel.y_labels)) + 0.5 * slanted
@@ -90,7 +119,7 @@ def draw(ax: Axes, panel: Panel, key: Key, width: float, tall: float) -> None:
         case Scatter():
             _scatter(ax, panel, key)
         case Heatmap():
-            _heatmap(ax, panel, width, tall)
+            _heatmap(ax, panel, key.scale(panel), width, tall)
         case Bars() if _lies_flat(panel, width):
             _bars(ax, panel, key, flat=True)
             labels.name_rows(ax, panel.categories, _name_width(width), tall - _FRAME)
@@ -120,7 +149,7 @@ def named_points(panel: Scatter) -> list[tuple[float, float, str]]:
 
 
 def _name_width(width: float) -> float:
-    return 0.36 * width
+    return (0.36 if width < 7 else 0.46) * width
 
 
 def _row_names(panel: Panel, width: float) -> Sequence[str]:
@@ -165,12 +194,15 @@ def _forest(ax: Axes, panel: Forest, key: Key) -> None:
         (dots,) = ax.plot(
             _floats(values[at, 0]),
             at,
-            marker=_VERDICT_MARKERS.get(verdict, "o"),
-            markerfacecolor=colour if verdict in _VERDICT_MARKERS or not verdict else "white",
+            marker=(_SETTLED_MARKERS | _OPEN_MARKERS).get(verdict, "o"),
+            markerfacecolor=colour if verdict in _SETTLED_MARKERS else "white",
             markeredgewidth=size / 4.5,
             **style,
         )
         key.add(verdict, dots)
+        for place in at[np.isnan(values[at]).all(axis=1)]:
+            word = labels.fit(verdict or "n/a", 1.5)
+            ax.text(left + pad / 4, place, word, color=colour, va="center", style="italic")
     ax.axvline(0, color=INK, linewidth=0.8, zorder=1.5)
     if margin:
         band = ax.axvspan(-margin, margin, color="#e0e6eb", linewidth=0, zorder=0)
@@ -286,19 +318,11 @@ def _beside_zero(flat: bool) -> dict[str, Any]:
     return {"ha": "left", "va": "center"} if flat else {"ha": "center", "va": "bottom"}
 
 
-def _heatmap(ax: Axes, panel: Heatmap, width: float, tall: float) -> None:
+def _heatmap(ax: Axes, panel: Heatmap, scale: Normalize, width: float, tall: float) -> None:
     rows, columns = len(panel.y_labels), len(panel.x_labels)
     if not rows * columns:
         return
     values = _floats(panel.values).reshape(rows, columns)
-    known = values[np.isfinite(values)]
-    low, high = (known.min(), known.max()) if known.size else (0.0, 0.0)
-    if panel.diverging:
-        high = max(-low, high) or 1.0
-        low = -high
-    elif low == high:
-        low, high = min(0.0, low), max(0.0, high) or 1.0
-    scale = Normalize(low, high)
     colours = _DIVERGING if panel.diverging else colormaps["cividis"]
     # The hatching shows through empty cells, which must not pass for the colour of zero.
     ax.patch.set(hatch="////", edgecolor="#c5ccd2")
@@ -319,7 +343,7 @@ def _heatmap(ax: Axes, panel: Heatmap, width: float, tall: float) -> None:
         shrink = float(np.clip(0.95 * cell / (labels.widest(list(marks.flat)) or 1), 0.6, 0.9))
         for row, column in zip(*np.nonzero(marks), strict=True):
             red, green, blue, opacity = colours(scale(values[row, column]))
-            dark = opacity and 0.3 * red + 0.59 * green + 0.11 * blue < 0.5
+            dark = opacity and 0.3 * red + 0.59 * green + 0.11 * blue < 0.56
             ax.text(
                 column,
                 row,
@@ -339,5 +363,3 @@ def _heatmap(ax: Axes, panel: Heatmap, width: float, tall: float) -> None:
     )
     colour_bar.set_label(labels.fit(panel.colour_label, tall - 0.5, 2))
     colour_bar.ax.spines[:].set_visible(False)
-    if not known.size:
-        colour_bar.locator = NullLocator()

@@ -65,7 +65,7 @@ def _character(character: str) -> str:
         return _TRANSLATIONS[character]
     if character.isascii():
         return character if character.isprintable() else ""
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if len(marks) == 1 and base.isascii() and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     plain = unicodedata.normalize("NFKC", character)

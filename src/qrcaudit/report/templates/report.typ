@@ -63,7 +63,7 @@
   block(sticky: true, below: 7pt, caption("Table", it.caption))
   for (index, part) in it.parts.enumerate() {
     if index > 0 { block(sticky: true, below: 7pt, text(size: 9pt, fill: soft)[_Further columns_]) }
-    table-part(part)
+    block(breakable: it.shown > 8, table-part(part))
   }
   if it.shown < it.total {
     text(size: 9pt, fill: soft)[The first #it.shown of #it.total rows. The HTML report has them all.]
