@@ -16,7 +16,7 @@ from qrcaudit.data import limits
 from qrcaudit.data.text import open_file
 
 # zipfile raises RuntimeError for an encrypted member or an unknown compression.
-_DAMAGE = (
+ARCHIVE_DAMAGE = (
     ValueError,
     EOFError,
     OSError,
@@ -40,7 +40,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
                 return _read_members(archive, path)
         except InputError:
             raise
-        except _DAMAGE as error:
+        except ARCHIVE_DAMAGE as error:
             raise InputError(
                 f"{path} is damaged, or is not a NumPy file. Save it again with numpy.save or "
                 "numpy.savez."

@@ -198,7 +198,7 @@ class FoldMaker:
     def make(self, spec: FoldSpec) -> tuple[Fold, FoldRecord]:
         dataset = self.dataset
         train, validation, test, fitted = _checked_rows(dataset, spec)
-        prepare = self._preprocessing(spec, fitted)
+        prepare = self._preprocessing(spec, fitted, train)
         fold = Fold(
             x_train=prepare(train),
             y_train=_shuffled(dataset.labels[train], spec, "train"),
@@ -212,15 +212,17 @@ class FoldMaker:
         shared = _shared_groups(dataset, (train, validation, test))
         return fold, FoldRecord(train, validation, test, fitted, repeated, shared)
 
-    def _preprocessing(self, spec: FoldSpec, fitted: Array) -> Callable[[Array], Array]:
+    def _preprocessing(
+        self, spec: FoldSpec, fitted: Array, train: Array
+    ) -> Callable[[Array], Array]:
         """The map from row numbers to model inputs, learned from the `fitted` rows."""
         values = self.dataset.inputs if spec.components is None else self._scores(spec, fitted)
         sample = values(fitted)
         mean = sample.mean(axis=0, dtype=np.float64)
         scale = pca.spread(sample, mean)
         if spec.scaling == "peak":
-            peak = np.maximum(sample.max(axis=0) - mean, mean - sample.min(axis=0)).max()
-            scale = np.where(scale > 0, peak, 0.0)
+            # The largest training score, as published, even where PCA saw more rows.
+            scale = np.where(scale > 0, np.abs(values(train) - mean).max(), 0.0)
         elif spec.components is None and self.dataset.is_images:
             floor = _PIXEL_FLOOR * np.sqrt(np.mean(scale**2))
             scale = np.where(scale > 0, np.maximum(scale, floor), 0.0)
