@@ -32,7 +32,7 @@ def _esn_seconds(train: int, other: int, inputs: int, width: int) -> float:
 
 
 def _feedback_seconds(train: int, other: int, inputs: int, width: int) -> float:
-    iterations, batch = min(24, max(3, 4096 // width)), min(train, max(1024, 4 * width))
+    iterations, batch = min(32, max(3, 4096 // width)), min(train, max(1024, 4 * width))
     step = 3e-4 + batch * width * (1e-8 + 1.5e-10 * width) + 2e-7 * min(inputs, width) ** 2
     return _esn_seconds(train, other, inputs, width) + iterations * step
 
@@ -99,43 +99,43 @@ BASELINES: dict[str, Baseline] = {
     ),
     "esn": _feature_map(
         "esn:EchoStateNetwork",
-        {"input_scale": {"log": [0.1, 2.0]}, "spectral_radius": {"linear": [0.0, 0.95]}},
+        {"input_scale": {"log": [0.01, 4.0]}, "spectral_radius": {"linear": [0.1, 1.1]}},
         _esn_seconds,
         _esn_memory,
     ),
     "feedback-esn": _feature_map(
         "feedback_esn:FeedbackEchoStateNetwork",
-        {"input_scale": {"log": [0.1, 2.0]}, "spectral_radius": {"linear": [0.0, 0.8]}},
+        {"input_scale": {"log": [0.04, 3.0]}, "spectral_radius": {"linear": [0.0, 0.7]}},
         _feedback_seconds,
         _feedback_memory,
     ),
     "stochastic-rc": _feature_map(
         "stochastic:StochasticReservoir",
-        {"input_scale": {"log": [0.1, 2.0]}, "coupling": {"linear": [0.0, 1.0]}},
+        {"input_scale": {"log": [0.01, 4.0]}, "coupling": {"linear": [0.4, 1.6]}},
         _stochastic_seconds,
         _map_memory,
     ),
     "random-features": _feature_map(
         "random_features:RandomFourierFeatures",
-        {"input_scale": {"log": [0.15, 4.0]}},
+        {"input_scale": {"log": [0.01, 8.0]}},
         _layer_seconds,
         _map_memory,
     ),
     "elm": _feature_map(
         "elm:ExtremeLearningMachine",
-        {"input_scale": {"log": [0.1, 3.0]}, "bias": {"log": [0.3, 1.5]}},
+        {"input_scale": {"log": [0.01, 4.0]}, "bias": {"log": [0.35, 1.5]}},
         _layer_seconds,
         _map_memory,
     ),
     "rbf-svm": _classifier(
         "classical.svm:RbfSvm",
-        {"C": {"log": [0.5, 100.0]}, "gamma": {"log": [0.15, 6.0]}},
+        {"C": {"log": [1.0, 100.0]}, "gamma": {"log": [0.15, 8.0]}},
         _svm_seconds,
         _svm_memory,
     ),
     "mlp": _classifier(
         "classical.mlp:Mlp",
-        {"alpha": {"log": [0.01, 10.0]}, "learning_rate": {"log": [0.01, 0.1]}},
+        {"alpha": {"log": [0.02, 20.0]}, "learning_rate": {"log": [0.02, 0.1]}},
         _mlp_seconds,
         _mlp_memory,
     ),

@@ -21,7 +21,7 @@ class EchoStateNetwork(FeatureMap):
         width: int = 36,
         input_scale: float = 0.5,
         spectral_radius: float = 0.5,
-        leak: float = 0.8,
+        leak: float = 0.9,
         bias: float = 0.5,
         steps: int = 3,
         random_state: Any = None,

@@ -33,7 +33,7 @@ class FeedbackEchoStateNetwork(EchoStateNetwork):
         width: int = 36,
         input_scale: float = 0.5,
         spectral_radius: float = 0.3,
-        leak: float = 0.8,
+        leak: float = 0.9,
         bias: float = 0.5,
         steps: int = 3,
         learning_rate: float = 0.5,
@@ -72,7 +72,7 @@ class FeedbackEchoStateNetwork(EchoStateNetwork):
         drive = (u @ self.weights_ + self.biases_).astype(np.float32)
         rng, batch = self._stream("batches"), max(1024, 4 * self.width)
         # A step costs width² a row, while feedback matters less as the network widens.
-        iterations = self.iterations or min(24, max(3, 4096 // self.width))
+        iterations = self.iterations or min(32, max(3, 4096 // self.width))
         gain = radius / STABILITY * image  # V = 0
         velocity = np.zeros_like(gain)
         for iteration in range(iterations):

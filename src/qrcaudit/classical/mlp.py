@@ -17,9 +17,9 @@ class Mlp(Classifier):
     def __init__(
         self,
         hidden: int = 96,
-        alpha: float = 0.1,
+        alpha: float = 0.5,
         input_scale: float = 2.0,
-        learning_rate: float = 0.03,
+        learning_rate: float = 0.04,
         random_state: Any = None,
     ) -> None:
         self.hidden = hidden
@@ -34,7 +34,9 @@ class Mlp(Classifier):
         self._check_numbers("input_scale", "learning_rate")
         self._check_numbers("alpha", zero=True)
         u = (self.input_scale * self._learn_inputs(x)).astype(np.float32)
-        batch = math.ceil(len(u) / math.ceil(len(u) / 320))
+        batches = math.ceil(len(u) / 320)
+        batch = math.ceil(len(u) / batches)
+        epochs = max(36, 150 // batches)
         network = MLPClassifier(
             hidden_layer_sizes=(self.hidden,),
             alpha=self.alpha * batch / len(u),  # scikit-learn divides it by the batch's size
@@ -49,8 +51,8 @@ class Mlp(Classifier):
             warnings.simplefilter("ignore", ConvergenceWarning)
             # It swallows Ctrl-C with a warning, and would hand back a half-trained network.
             warnings.filterwarnings("error", "Training interrupted")
-            for epochs, slowing in ((36, 1.0), (10, 0.15)):
-                network.max_iter = epochs
+            for length, slowing in ((epochs, 1.0), (epochs // 4, 0.15)):
+                network.max_iter = length
                 network.learning_rate_init = slowing * self.learning_rate
                 try:
                     network.fit(u, labels)

@@ -2,12 +2,15 @@
 
 Binary units s = ±1 form a Markov chain that the input controls. At each step, independently,
 
-    P(s_i = +1) = (1 + tanh(A s + W u + b)_i) / 2.
+    P(s_i = +1) = (1 + tanh(A s + W(s) u + b)_i) / 2,
 
-The chain starts uniform, and the features are the probabilities of its joint states after the
-last step: exact, or their frequencies in `shots` runs. The units interact in groups of `units`,
-each giving all but one of its 2^units joint states. One large group would cost 4^units a step,
-and would see the input through only log₂(width) directions.
+where each joint state s has its own random input weights W(s). The chain starts uniform, and the
+features are the probabilities of its joint states after the last step: exact, or their
+frequencies in `shots` runs. The units interact in groups of `units`, each giving all but one of
+its 2^units joint states, since one group for all features would cost width² a step and row.
+
+W has the scale √(input_scale² + 9 / √shots). Shot noise drowns a weaker drive, and the floor lets
+one search space serve exact and sampled reservoirs alike.
 """
 
 from typing import Any
@@ -26,7 +29,7 @@ class StochasticReservoir(FeatureMap):
         self,
         width: int = 36,
         input_scale: float = 0.5,
-        coupling: float = 0.5,
+        coupling: float = 1.0,
         bias: float = 0.3,
         units: int = 2,
         steps: int = 3,
@@ -50,7 +53,9 @@ class StochasticReservoir(FeatureMap):
         units, states = self.units, 2**self.units
         groups = -(-self.width // (states - 1))
         count = groups * units
-        self.weights_ = self.input_scale * projections(self._stream("control"), inputs, count)
+        directions = projections(self._stream("control"), inputs, count * states)
+        floor = 0.0 if self.shots is None else 3 * self.shots**-0.25
+        self.weights_ = np.hypot(self.input_scale, floor) * directions
         self.biases_ = self.bias * self._stream("threshold").standard_normal((groups, units))
         couplings = self._stream("coupling").standard_normal((groups, units, units))
         self.couplings_ = self.coupling / np.sqrt(units) * couplings
@@ -60,7 +65,7 @@ class StochasticReservoir(FeatureMap):
             evolution = self.shots * self.steps * count * (2 * units + 3)
         self.cost_ = Cost(
             operations=2.0 * self.weights_.size + evolution,
-            memory=8.0 * (count * (inputs + units + 1) + groups * states**2),
+            memory=8.0 * (self.weights_.size + count * (units + 1) + groups * states**2),
             shots=self.shots or 0,
         )
 
@@ -81,7 +86,7 @@ class StochasticReservoir(FeatureMap):
         states = 2**units
         spins = 2.0 * (np.arange(states) >> np.arange(units)[:, None] & 1) - 1
         fields = self.couplings_ @ spins + self.biases_[:, :, None]
-        drive = (self.weights_.T @ u.T).reshape(groups, units, 1, len(u))
+        drive = (self.weights_.T @ u.T).reshape(groups, units, states, len(u))
         up = 0.5 + 0.5 * np.tanh(drive + fields[..., None])
         transition = np.empty((groups, states, states, len(u)))  # to, from
         transition[:, 0] = 1.0
