@@ -101,12 +101,12 @@ class Table:
         names = [names] if isinstance(names, str) else names
         values = np.empty((len(names), self.rows))
         for position, name in enumerate(names):
-            values[position] = self._numbers(self._one(name))
+            values[position] = self._numbers(self.one(name))
         return values.T
 
     def text(self, name: str) -> list[str]:
         """A column as written, so that "0011" keeps its zeros. A missing value is an error."""
-        name = self._one(name)
+        name = self.one(name)
         values = self.written(name)
         for row, value in enumerate(values):
             if cells.is_missing(value):
@@ -142,7 +142,8 @@ class Table:
     def _namer(self, name: str) -> Callable[[int], str]:
         return lambda row: self.place(row, name)
 
-    def _one(self, name: str) -> str:
+    def one(self, name: str) -> str:
+        """The single column that a name or a pattern stands for."""
         found = self._match(name)
         if len(found) > 1:
             raise InputError(
