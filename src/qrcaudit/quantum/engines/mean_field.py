@@ -19,7 +19,9 @@ from scipy.sparse import csr_array
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import stream
 from qrcaudit.quantum.engines.splitting import checked_dial, common_refusal, stage_count, stages
-from qrcaudit.quantum.problem import Engine, Estimate, Noise, Problem
+from qrcaudit.quantum.engines.strings import multiply_factors
+from qrcaudit.quantum.noise import bloch_map
+from qrcaudit.quantum.problem import Engine, Estimate, Problem
 
 _BLOCK_VALUES = 2**16
 _TRIGONOMETRY = 40  # operations counted for a sine and a cosine
@@ -37,18 +39,7 @@ def factor_indices(paulis: Array) -> Array:
 
 def string_products(spins: Array, factors: Array) -> Array:
     """The strings' values (strings, columns) in product states `spins` (3, qubits, columns)."""
-    table = np.vstack([np.ones(spins.shape[2]), *spins])
-    out = table[factors[:, 0]]
-    for column in factors.T[1:]:
-        out *= table[column]
-    return out
-
-
-def noise_map(noise: Noise) -> tuple[Array, Array, Array]:
-    """A layer's noise as (x, y, z) → (shrink x, shrink y, keep z + shift), for each qubit."""
-    survival = 1 - noise.depolarizing
-    shrink = survival * (1 - noise.dephasing) * np.sqrt(1 - noise.damping)
-    return shrink, survival * (1 - noise.damping), survival * noise.damping
+    return multiply_factors(np.vstack([np.ones(spins.shape[2]), *spins]), factors.T).T
 
 
 def _turn(first: Array, second: Array, angle: Array) -> tuple[Array, Array]:
@@ -93,7 +84,7 @@ class MeanField(Engine):
         return Estimate(
             operations=float(operations),
             memory=32.0 * max(_BLOCK_VALUES, samples * (len(paulis) + 3 * qubits)),
-            row_seconds=float(operations / 2.5e9),
+            row_seconds=float(operations / 1.8e9),
             setup_seconds=3e-4,
         )
 
@@ -113,8 +104,8 @@ class MeanField(Engine):
         problem = self.problem
         uploads = np.moveaxis(angles, 0, -1)[..., None]
         fields, longitudinal = problem.fields[:, None, None], problem.longitudinal[:, None, None]
-        shrink, keep, shift = (part[:, None, None] for part in noise_map(problem.noise))
-        noisy = problem.noise.in_layers
+        shrink, keep, shift = (part[:, None, None] for part in bloch_map(problem.noise))
+        noisy = problem.noise.in_layers and problem.time != 0
         x, y, z = self._start
         for layer, (diagonal, transverse) in enumerate(self._stages):
             for index, angle in enumerate(uploads[layer] if layer < len(uploads) else ()):

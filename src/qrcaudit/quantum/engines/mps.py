@@ -21,14 +21,13 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.core.machine import memory_bytes, show_bytes
 from qrcaudit.quantum.engines.mps_strings import StringPlan
 from qrcaudit.quantum.engines.packed import (
-    LANES,
-    PACK,
     constant,
     contract,
     leading_eigenvectors,
     pack,
     real_parts,
 )
+from qrcaudit.quantum.engines.packed_element import LANES, PACK
 from qrcaudit.quantum.engines.splitting import checked_dial, common_refusal, stage_count, stages
 from qrcaudit.quantum.problem import Engine, Estimate, Problem, product_states
 
@@ -162,7 +161,7 @@ class MatrixProductState(Engine):
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
-        if problem.noise.in_layers:
+        if problem.noise.in_layers and problem.time:
             return "it holds a pure state, so it cannot follow noise between layers"
         return common_refusal(problem)
 
@@ -186,8 +185,8 @@ class MatrixProductState(Engine):
             operations=float(operations),
             memory=float(8 * PACK * (elements + 128 * problem.qubits * len(fans)))
             + 4 * _BLOCK_BYTES,
-            row_seconds=float(operations / 5e10 + sites * 2e-8),
-            setup_seconds=1e-3 + 5e-5 * problem.qubits * len(fans),
+            row_seconds=float(operations / 3.5e10 + sites * 2e-8),
+            setup_seconds=1e-4 * problem.qubits * (2 + len(fans) / 4),
         )
 
     def expectations(self, angles: Array) -> Array:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engines.channels import PAULI_MATRICES
 from qrcaudit.quantum.engines.packed import constant, contract, real_parts
 
-_LETTERS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 _JOINED_AT_ONCE = 512  # bounds the table of all left parts against all right parts
 _FROM_LEFT = ("kca,asb->kcsb", "csd*,kcsb->kdb")
 _FROM_RIGHT = ("kdb,asb->kdsa", "csd*,kdsa->kca")
@@ -49,7 +49,9 @@ def _environments(sites: list[Array], tree: Branches, specs: tuple[str, str]) ->
     for site, branches in zip(sites, tree, strict=False):
         parts = []
         for letter, parents in branches:
-            ket = contract("ts,asb->atb", constant(_LETTERS[letter]), site) if letter else site
+            ket = (
+                contract("ts,asb->atb", constant(PAULI_MATRICES[letter]), site) if letter else site
+            )
             half = contract(specs[0], found[-1].take(parents, axis=1), ket)
             parts.append(contract(specs[1], site, half))
         found.append(np.concatenate(parts, axis=1))

@@ -7,104 +7,23 @@ LAPACK spend longer on the call than on the arithmetic at these sizes.
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engines.jit import kernel
+from qrcaudit.quantum.engines.packed_element import (
+    LANES,
+    PACK,
+    add_product,
+    jacobi_rotation,
+    load,
+    scale,
+    store,
+    zero,
+)
 
-LANES = 8
-PACK = 2 * LANES
-_NEGLIGIBLE = 1e-30  # the squared size of an off-diagonal element that needs no rotation
 _MAX_SWEEPS = 40
-
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_PAIR = ir.LiteralStructType([_VECTOR, _VECTOR])
-_FUSE = ("contract",)
-
-
-class _ElementType(types.Type):
-    """One complex element of LANES rows, in registers."""
-
-
-@register_model(_ElementType)
-class _ElementModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _PAIR)
-
-
-_ELEMENT = _ElementType("packed_complex")
-
-
-def _halves(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    """Pointers to the real and imaginary vectors at an offset, in doubles, into an array."""
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    real = builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
-    return [real, builder.gep(real, [ir.IntType(32)(1)], source_etype=_VECTOR)]
-
-
-@intrinsic
-def _load(typing: Any, array: Any, offset: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers = _halves(context, builder, signature, args)
-        parts = [builder.load(pointer, align=8, typ=_VECTOR) for pointer in pointers]
-        return cgutils.make_anonymous_struct(builder, parts)
-
-    return _ELEMENT(array, types.intp), build
-
-
-@intrinsic
-def _store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        for part, pointer in enumerate(_halves(context, builder, signature, args)):
-            builder.store(builder.extract_value(args[2], part), pointer, align=8)
-        return context.get_dummy_value()
-
-    return types.void(array, types.intp, value), build
-
-
-@intrinsic
-def _zero(typing: Any) -> Any:
-    return _ELEMENT(), lambda *_: ir.Constant(_PAIR, None)
-
-
-@intrinsic
-def _scale(typing: Any, value: Any, real: Any, imaginary: Any) -> Any:
-    """The real and imaginary parts, each times its own number."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        parts = [
-            builder.fmul(builder.extract_value(args[0], part), _splat(builder, args[1 + part]))
-            for part in range(2)
-        ]
-        return cgutils.make_anonymous_struct(builder, parts)
-
-    return _ELEMENT(value, types.float64, types.float64), build
-
-
-def _splat(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_VECTOR, None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(
-        first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-    )
-
-
-@intrinsic
-def _add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (real, imaginary), (a, b), (c, d) = (cgutils.unpack_tuple(builder, x, 2) for x in args)
-        real = builder.fadd(real, builder.fmul(a, c, flags=_FUSE), flags=_FUSE)
-        real = builder.fsub(real, builder.fmul(b, d, flags=_FUSE), flags=_FUSE)
-        imaginary = builder.fadd(imaginary, builder.fmul(a, d, flags=_FUSE), flags=_FUSE)
-        imaginary = builder.fadd(imaginary, builder.fmul(b, c, flags=_FUSE), flags=_FUSE)
-        return cgutils.make_anonymous_struct(builder, [real, imaginary])
-
-    return _ELEMENT(total, left, right), build
 
 
 @kernel
@@ -119,23 +38,23 @@ def _multiply(a: Array, b: Array, out: Array, table: Array, sizes: Array, sign: 
             out0, out1 = group * sizes[5] + table[i, 1], group * sizes[5] + table[i + 1, 1]
             for j in range(rows, columns, 2):
                 b0, b1 = group * step_b + table[j, 0], group * step_b + table[j + 1, 0]
-                c00 = c01 = c10 = c11 = _zero()
+                c00 = c01 = c10 = c11 = zero()
                 for k in range(columns, inner):
                     along_a, along_b = table[k, 0], table[k, 1]
-                    x0 = _scale(_load(a, a0 + along_a), 1.0, sign)
-                    x1 = _scale(_load(a, a1 + along_a), 1.0, sign)
-                    y0, y1 = _load(b, b0 + along_b), _load(b, b1 + along_b)
-                    c00, c01 = _add_product(c00, x0, y0), _add_product(c01, x0, y1)
-                    c10, c11 = _add_product(c10, x1, y0), _add_product(c11, x1, y1)
+                    x0 = scale(load(a, a0 + along_a), 1.0, sign)
+                    x1 = scale(load(a, a1 + along_a), 1.0, sign)
+                    y0, y1 = load(b, b0 + along_b), load(b, b1 + along_b)
+                    c00, c01 = add_product(c00, x0, y0), add_product(c01, x0, y1)
+                    c10, c11 = add_product(c10, x1, y0), add_product(c11, x1, y1)
                 left, right = table[j, 1], table[j + 1, 1]
-                _store(out, out0 + left, c00)
-                _store(out, out0 + right, c01)
-                _store(out, out1 + left, c10)
-                _store(out, out1 + right, c11)
+                store(out, out0 + left, c00)
+                store(out, out0 + right, c01)
+                store(out, out1 + left, c10)
+                store(out, out1 + right, c11)
 
 
 @kernel
-def _diagonalize(a: Array, vectors: Array, size: int, turn: Array) -> None:
+def _diagonalize(a: Array, vectors: Array, size: int) -> None:
     """Cyclic Jacobi rotations, in place. A lane that has converged turns by exactly nothing."""
     line = size * PACK
     for start in range(0, len(a), size * line):
@@ -145,46 +64,31 @@ def _diagonalize(a: Array, vectors: Array, size: int, turn: Array) -> None:
                 for q in range(p + 1, size):
                     pp, qq = start + p * (line + PACK), start + q * (line + PACK)
                     pq = start + p * line + q * PACK
-                    _store(turn, 0, _load(a, pp))
-                    _store(turn, PACK, _load(a, pq))
-                    _store(turn, 2 * PACK, _load(a, qq))
-                    active = 0
-                    for lane in range(LANES):
-                        x, y = turn[PACK + lane], turn[PACK + LANES + lane]
-                        gap = 0.5 * (turn[2 * PACK + lane] - turn[lane])
-                        square = x * x + y * y
-                        ratio = 1.0 / (gap + math.copysign(math.sqrt(gap * gap + square), gap))
-                        ratio = ratio if square > _NEGLIGIBLE else 0.0
-                        active += square > _NEGLIGIBLE
-                        cos = 1.0 / math.sqrt(1.0 + ratio * ratio * square)
-                        turn[lane] -= ratio * square
-                        turn[2 * PACK + lane] += ratio * square
-                        turn[PACK + lane] = cos * ratio * x
-                        turn[PACK + LANES + lane] = cos * ratio * y
-                        turn[3 * PACK + lane] = cos
-                    _store(a, pp, _load(turn, 0))
-                    _store(a, qq, _load(turn, 2 * PACK))
-                    _store(a, pq, _zero())
-                    _store(a, start + q * line + p * PACK, _zero())
-                    if active == 0:
+                    c, s, first, second, turns = jacobi_rotation(
+                        load(a, pp), load(a, pq), load(a, qq)
+                    )
+                    store(a, pp, first)
+                    store(a, qq, second)
+                    store(a, pq, zero())
+                    store(a, start + q * line + p * PACK, zero())
+                    if not turns:
                         continue
                     turned += 1
-                    c, s = _load(turn, 3 * PACK), _load(turn, PACK)
-                    back = _scale(s, -1.0, 1.0)
+                    back = scale(s, -1.0, 1.0)
                     for k in range(size):
                         kp, kq = start + k * line + p * PACK, start + k * line + q * PACK
-                        u, v = _load(vectors, kp), _load(vectors, kq)
-                        _store(vectors, kp, _add_product(_add_product(_zero(), c, u), back, v))
-                        _store(vectors, kq, _add_product(_add_product(_zero(), c, v), s, u))
+                        u, v = load(vectors, kp), load(vectors, kq)
+                        store(vectors, kp, add_product(add_product(zero(), c, u), back, v))
+                        store(vectors, kq, add_product(add_product(zero(), c, v), s, u))
                         if k in (p, q):
                             continue
-                        u, v = _load(a, kp), _load(a, kq)
-                        first = _add_product(_add_product(_zero(), c, u), back, v)
-                        second = _add_product(_add_product(_zero(), c, v), s, u)
-                        _store(a, kp, first)
-                        _store(a, kq, second)
-                        _store(a, start + p * line + k * PACK, _scale(first, 1.0, -1.0))
-                        _store(a, start + q * line + k * PACK, _scale(second, 1.0, -1.0))
+                        u, v = load(a, kp), load(a, kq)
+                        first = add_product(add_product(zero(), c, u), back, v)
+                        second = add_product(add_product(zero(), c, v), s, u)
+                        store(a, kp, first)
+                        store(a, kq, second)
+                        store(a, start + p * line + k * PACK, scale(first, 1.0, -1.0))
+                        store(a, start + q * line + k * PACK, scale(second, 1.0, -1.0))
             if turned == 0:
                 break
 
@@ -279,6 +183,6 @@ def leading_eigenvectors(matrices: Array, count: int) -> Array:
     vectors, out = _empty(groups, size, size), _empty(groups, size, count)
     vectors.fill(0.0)
     vectors.reshape(groups, -1, PACK)[:, :: size + 1, :LANES] = 1.0
-    _diagonalize(matrices.ravel(), vectors.ravel(), size, constant(np.zeros(4)).ravel())
+    _diagonalize(matrices.ravel(), vectors.ravel(), size)
     _select(matrices, vectors, out)
     return out

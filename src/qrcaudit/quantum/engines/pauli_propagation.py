@@ -83,9 +83,31 @@ def _cone_sizes(problem: Problem) -> Array:
     return np.count_nonzero(csr_array(np.asarray(problem.paulis)) @ reach, axis=1)
 
 
-def _strings_within(qubits: Array, weight: int, letters: int) -> Array:
-    weights = np.arange(min(weight, 100) + 1)
-    return comb(qubits[:, None], weights) @ float(letters) ** weights
+def _strings_within(qubits: Array, weight: Array, letters: int) -> Array:
+    """The number of strings on so many qubits, up to each weight."""
+    weight = np.clip(weight, 0, 100)
+    sizes = np.arange(weight.max() + 1)
+    return (comb(qubits[:, None], sizes) * (sizes <= weight[:, None])) @ float(letters) ** sizes
+
+
+def _forecast_terms(
+    problem: Problem, cones: Array, weight: int, threshold: float, letters: int
+) -> Array:
+    """Roughly how many strings over `letters` letters each observable becomes.
+
+    Its own letters stay near their qubits, unless there are many couplings or stages, and only
+    its spare weight roams the light cone. The numbers are fitted to counts of random reservoirs.
+    """
+    own = np.count_nonzero(np.asarray(problem.paulis), axis=1)
+    spread = max(
+        1.0, stage_count(problem) * np.count_nonzero(problem.couplings) / problem.qubits / 4
+    )
+    terms = 1.5 * spread * float(letters) ** own * _strings_within(cones, weight - own, letters)
+    terms = np.minimum(terms, 0.8 * _strings_within(cones, np.maximum(weight, own), letters))
+    if not problem.longitudinal.any():  # parity is conserved, and on a chain much more
+        terms /= 4 if problem.is_open_chain else 2
+    ceiling = 0.015 * letters**6 / threshold if threshold else math.inf
+    return np.clip(terms, 1, min(MAX_TERMS, ceiling))
 
 
 class PauliPropagation(Engine):
@@ -120,19 +142,19 @@ class PauliPropagation(Engine):
         weight, threshold = _checked(problem, weight, threshold)
         qubits, cones = problem.qubits, _cone_sizes(problem)
         letters = 2 if problem.rounds == 1 else 3
-        # Squared coefficients sum to about 1, and spread over many sizes.
-        ceiling = min(MAX_TERMS, threshold**-1.5 if threshold > 1e-12 else math.inf)
-        carried = np.minimum(_strings_within(cones, weight, 3) / 3, ceiling)
-        terms = min(np.minimum(_strings_within(cones, weight, letters) / 3, ceiling).sum(), 2**23)
-        distinct = min(terms, _strings_within(np.array([qubits]), weight, letters)[0])
+        carried = _forecast_terms(problem, cones, weight, threshold, 3)
+        terms = _forecast_terms(problem, cones, weight, threshold, letters).sum()
+        distinct = min(
+            terms / 2, _strings_within(np.array([qubits]), np.array([weight]), letters)[0]
+        )
         products = distinct * min(weight, cones.max())
         gates = 2 + np.count_nonzero(problem.couplings) / qubits + problem.noise.in_layers
         visits = stage_count(problem) * gates * (carried @ cones)
         return Estimate(
             operations=float(46 * problem.rounds * qubits + products + 2 * terms),
             memory=float(_term_bytes(qubits) * (terms + 4 * carried.max()) + 24 * _BLOCK_VALUES),
-            row_seconds=float(3e-8 * qubits + 5e-10 * products + 3e-10 * terms),
-            setup_seconds=float(1e-3 + 3e-5 * len(cones) + 1.5e-9 * visits),
+            row_seconds=float(3e-8 * qubits + 5e-10 * products + 4e-10 * terms),
+            setup_seconds=float(1e-3 + 3e-5 * len(cones) + 4e-9 * visits),
         )
 
     def expectations(self, angles: Array) -> Array:

@@ -17,9 +17,9 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import stream
 from qrcaudit.quantum.engines.jit import kernel
-from qrcaudit.quantum.engines.mean_field import noise_map
 from qrcaudit.quantum.engines.splitting import stages
-from qrcaudit.quantum.problem import PAULI_LETTERS, Problem
+from qrcaudit.quantum.noise import bloch_map
+from qrcaudit.quantum.problem import PAULI_LETTERS, Noise, Problem
 
 # For each kind of gate, backwards: letters → (the gate's factor that stays, sign of the move, P').
 # A one-qubit gate has a spare qubit, always I, as its second.
@@ -69,7 +69,8 @@ def backward_circuit(problem: Problem) -> Circuit:
         (_RZZ, first, second, 2 * diagonal * problem.couplings[first, second]),
     ]
     gates = [np.column_stack([np.full(qubits, _NOISE), each, spare])]
-    channel = np.column_stack([np.ones(qubits), *noise_map(problem.noise)])
+    noise = problem.noise if problem.time else Noise.none(qubits)  # at time 0 no layer acts
+    channel = np.column_stack([np.ones(qubits), *bloch_map(noise)])
     factors = [np.tile(channel, (len(durations), 1, 1))]
     for kind, one, other, angles in rotations:
         gates.append(np.column_stack([np.full(len(one), kind), one, other]))

@@ -48,8 +48,10 @@ def common_refusal(problem: Problem) -> str | None:
     """What no approximate engine does."""
     if problem.paulis is None:
         return "it gives expectation values only, not outcomes or shots"
-    if problem.depth is None and problem.noise.in_layers:
+    if problem.depth is None and problem.noise.in_layers and problem.time:
         return "noise acts after each layer, so it needs a depth"
+    if problem.uploads > (problem.depth or 1):
+        return "re-uploading needs a depth"
     return None
 
 
