@@ -17,6 +17,7 @@ from qrcaudit.quantum.problem import PAULI_LETTERS
 X, Y, Z = 1, 2, 3
 PROBABILITIES = "probabilities"
 MAX_WIDTH = 1 << 20
+MAX_GROUPED = 1 << 16
 _NAMED = {"z": (1, "Z"), "z+zz": (2, "Z"), "xyz": (1, "XYZ")}
 
 
@@ -75,24 +76,33 @@ def names(strings: Array) -> list[str]:
 def settings(strings: Array) -> tuple[Array, Array]:
     """The measurement bases (settings, qubits), and the setting that each string is read from.
 
-    Strings share a setting when they agree wherever both act. Z-only strings share the first.
-    The others go, heaviest first, to the first setting that fits. A free qubit is measured in Z.
+    Z-only strings share the first setting. Each further one is chosen qubit by qubit, to serve
+    the most remaining strings on average if its later letters were random (derandomization:
+    Huang, Kueng and Preskill, arXiv:2103.07510). A free qubit is measured in Z.
     """
-    qubits = strings.shape[1]
     z_only = ((strings == 0) | (strings == Z)).all(axis=1)
     chosen = np.zeros(len(strings), dtype=np.intp)
-    bases = np.zeros((np.count_nonzero(~z_only) + 1, qubits), dtype=np.uint8)
-    bases[0] = strings[z_only].max(axis=0, initial=0)
-    count = 1
-    others = np.flatnonzero(~z_only)
-    for index in others[np.argsort(-np.count_nonzero(strings[others], axis=1), kind="stable")]:
-        sites = np.flatnonzero(strings[index])
-        held = bases[: count + 1, sites]
-        chosen[index] = ((held == 0) | (held == strings[index, sites])).all(axis=1).argmax()
-        bases[chosen[index], sites] = strings[index, sites]
-        count = max(count, chosen[index] + 1)
-    bases = bases[:count]
-    return np.where(bases == 0, Z, bases).astype(np.uint8), chosen
+    bases = [np.full(strings.shape[1], Z, dtype=np.uint8)] if z_only.any() else []
+    waiting = np.flatnonzero(~z_only)
+    if len(waiting) > MAX_GROUPED:
+        raise InputError(
+            f"observables holds {len(waiting):,} strings with X or Y, and at most {MAX_GROUPED:,} "
+            "can be grouped into measurement settings. Use a lower weight or fewer qubits."
+        )
+    columns = np.ascontiguousarray(strings.T)
+    chances = 3.0 ** -np.count_nonzero(strings, axis=1)
+    while len(waiting):
+        basis, served, odds = np.empty(len(columns), dtype=np.uint8), waiting, chances[waiting]
+        for qubit, column in enumerate(columns):
+            letters = column[served]
+            votes = np.bincount(letters, odds, minlength=4)
+            basis[qubit] = Z - votes[:0:-1].argmax()
+            fits = (letters == 0) | (letters == basis[qubit])
+            served, odds = served[fits], np.where(letters, 3 * odds, odds)[fits]
+        chosen[served] = len(bases)
+        bases.append(basis)
+        waiting = np.delete(waiting, np.searchsorted(waiting, served))
+    return np.array(bases), chosen
 
 
 def masks(strings: Array) -> Array:

@@ -13,11 +13,13 @@ first. The first upload acts on |0...0>, which makes the initial state a product
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.keys import key_of
 
 PAULI_LETTERS = "IXYZ"  # a letter's position is its code in arrays of Pauli strings
 
@@ -79,6 +81,11 @@ class Problem:
     def qubits(self) -> int:
         return len(self.fields)
 
+    @cached_property
+    def key(self) -> str:
+        """A name for its content."""
+        return key_of(self)
+
     @property
     def is_open_chain(self) -> bool:
         return not np.triu(self.couplings, 2).any()
@@ -105,6 +112,8 @@ class Engine(ABC):
     exact: ClassVar[bool] = True
     # An engine that sets this implements `sample`; the others' shots come from `probabilities`.
     draws_shots: ClassVar[bool] = False
+    # Whether problems that differ only in their time pay for the set-up once.
+    shares_setup: ClassVar[bool] = False
     # Approximate engines keep the largest error measure over the rows seen so far.
     truncation_error: float | None = None
 

@@ -49,12 +49,12 @@ def branch(seeds: Array, number: int) -> Array:
 
 def estimate(probabilities: Array, masks: Array, shots: int, seeds: Array) -> Array:
     """The Z-string means of `shots` outcomes from each row's distribution, (rows, len(masks))."""
-    return z_means(_counts(probabilities, shots, seeds), masks) / shots
+    return z_means(counts(probabilities, shots, seeds), masks) / shots
 
 
 def frequencies(probabilities: Array, shots: int, seeds: Array) -> Array:
     """The share of `shots` outcomes that each bitstring takes, (rows, 2**qubits)."""
-    return _counts(probabilities, shots, seeds) / shots
+    return counts(probabilities, shots, seeds) / shots
 
 
 def z_means(weights: Array, masks: Array) -> Array:
@@ -88,16 +88,17 @@ def bit_means(bits: Array, strings: Array) -> Array:
     return 1 - 2 * np.bitwise_count(parity).sum(axis=-1) / shots
 
 
-def _counts(probabilities: Array, shots: int, seeds: Array) -> Array:
+def counts(probabilities: Array, shots: int, seeds: Array) -> Array:
+    """How often each bitstring comes up in `shots` outcomes, (rows, 2**qubits)."""
     probabilities = np.ascontiguousarray(probabilities, dtype=np.float64)
     size = probabilities.shape[1]
-    counts = np.zeros(probabilities.shape)
+    drawn = np.zeros(probabilities.shape)
     tables = np.empty((4, size + 1), dtype=np.int64)
     tally = np.zeros(2 * size, dtype=np.int64)
     scales = float(size) * _FULL / probabilities.sum(axis=1)
     seeds = np.array(seeds, dtype=np.uint64)
-    _draw(probabilities, scales, int(shots), seeds, *tables, tally, counts)
-    return counts
+    _draw(probabilities, scales, int(shots), seeds, *tables, tally, drawn)
+    return drawn
 
 
 @inline

@@ -1,0 +1,190 @@
+"""Layers of one-qubit gates as sweeps of the state-vector kernel, and what is read after them.
+
+A gate with first column (α, β) and determinant 1 is a real turn between two diagonals:
+
+    diag(a, b) · RY · diag(1, a* b*)        a = α / |α|,  b = β / |β|,  tan = |β| / |α|
+
+The diagonals merge with their neighbours, so any layer costs one sweep. The kernel needs a whole
+block, so a smaller system gets idle leading qubits.
+"""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engines.lanes import BLOCK, BLOCK_BITS, LANE_BITS, LANES, aligned
+from qrcaudit.quantum.engines.sweep_kernel import (
+    PASS_BITS,
+    PROBABILITIES,
+    STATES,
+    Z_MEANS,
+    run_sweeps,
+)
+
+_TILE_BITS = 10  # a tile of the state and of the diagonal stay in the first-level cache together
+_NEAR_POLE = 1e-6  # the cosines of 40 qubits, each above this, multiply without underflow
+
+
+def padded(qubits: int) -> int:
+    return max(qubits, BLOCK_BITS)
+
+
+def pack(real: Array, imaginary: Array) -> Array:
+    """States (rows, 2**n) in the kernel's layout."""
+    rows, size = real.shape
+    packed = np.zeros((rows, max(size, BLOCK) // LANES, 2, LANES))
+    lanes = min(size, LANES)
+    for part, values in enumerate((real, imaginary)):
+        packed[:, : size // lanes, part, :lanes] = values.reshape(rows, -1, lanes)
+    return packed.reshape(rows, -1)
+
+
+def unpack(packed: Array, qubits: int) -> Array:
+    parts = packed.reshape(len(packed), -1, 2, LANES)
+    return (parts[:, :, 0] + 1j * parts[:, :, 1]).reshape(len(packed), -1)[:, : 1 << qubits]
+
+
+def diagonal_table(values: Array) -> Array:
+    """A diagonal as the kernel reads it: after a block of ones, which stands for none."""
+    table = aligned(2 * (BLOCK + max(len(values), BLOCK)))
+    table[: 2 * BLOCK] = _NO_DIAGONAL
+    table[2 * BLOCK :] = pack(values.real[None], values.imag[None])[0]
+    return table
+
+
+_NO_DIAGONAL = pack(np.ones((1, BLOCK)), np.zeros((1, BLOCK)))[0]
+
+
+@dataclass(frozen=True)
+class Turns:
+    """Layers of gates (..., qubits), as `before`, `repeats` turns by `tangents`, then `after`."""
+
+    before: Array  # (..., qubits, 2), with the turns' cosines multiplied in
+    tangents: Array
+    repeats: Array  # (...)
+    after: Array
+
+    @classmethod
+    def of(cls, alpha: Array, beta: Array) -> "Turns":
+        (cos, a), (sin, b) = _polar(alpha), _polar(beta)
+        # Near a pole of the tangent, the layer is made of two half turns.
+        halved = (cos < _NEAR_POLE).any(axis=-1, keepdims=True)
+        tangents = sin / (cos + halved)
+        scale = (cos + halved) / (1 + halved)
+        before = np.stack([scale, scale * np.conj(a * b)], axis=-1)
+        return cls(before, tangents, 1 + halved[..., 0], np.stack([a, b], axis=-1))
+
+
+def _polar(values: Array) -> tuple[Array, Array]:
+    size = np.sqrt(values.real**2 + values.imag**2)
+    negligible = size < 1e-100
+    return size, (values + negligible) * (1 / (size + negligible))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a run returns for each row: packed states, probabilities, or means of Z strings."""
+
+    output: int
+    width: int
+    passes: Array = field(default_factory=lambda: np.empty((0, 4), dtype=np.int64))
+    places: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    signs: Array = field(default_factory=lambda: np.empty((0, LANES)))
+
+    @classmethod
+    def states(cls, qubits: int) -> "Reading":
+        return cls(STATES, 2 << padded(qubits))
+
+    @classmethod
+    def probabilities(cls, qubits: int) -> "Reading":
+        return cls(PROBABILITIES, 1 << padded(qubits))
+
+    @classmethod
+    def z_means(cls, qubits: int, masks: Array) -> "Reading":
+        """The transform runs from the top qubit down, and skips parts that hold no mask."""
+        passes = [
+            (prefix << bit + count, prefix + 1 << bit + count, bit, count)
+            for bit, count in reversed(_groups(BLOCK_BITS, qubits))
+            for prefix in np.unique(masks >> bit + count).tolist()
+        ]
+        places = masks >> LANE_BITS << LANE_BITS
+        flips = np.bitwise_count(masks[:, None] & (places[:, None] + np.arange(LANES)))
+        table = np.array(passes, dtype=np.int64).reshape(-1, 4)
+        return cls(Z_MEANS, len(masks), table, places, 1.0 - 2.0 * (flips & 1))
+
+
+@dataclass(frozen=True)
+class Sweeps:
+    """A block of rows' circuits. Sweep s multiplies by the Kronecker product of its factors, if
+    it has any, and by the diagonal, then turns. Without `given` states, the first product is the
+    state.
+    """
+
+    factors: Array  # (rows, up to sweeps, qubits, 2)
+    tangents: Array  # (rows or 1, sweeps, qubits)
+    repeats: Array  # (rows or 1, sweeps)
+    diagonal: Array = field(default_factory=lambda: _NO_DIAGONAL)
+    given: Array = field(default_factory=lambda: np.empty((0, 0)))
+
+    @classmethod
+    def idle(cls, given: Array, qubits: int) -> "Sweeps":
+        """No sweeps, to read packed states as they are."""
+        factors = np.empty((len(given), 0, qubits, 2))
+        return cls(factors, np.empty((1, 0, qubits)), np.empty((1, 0)), given=given)
+
+    def run(self, reading: Reading) -> Array:
+        qubits = self.tangents.shape[2]
+        bits = padded(qubits)
+        factors = np.empty((*self.factors.shape[:2], bits, 2), dtype=complex)
+        factors[:, :, :qubits], factors[:, :, qubits:] = self.factors[:, :, ::-1], (1, 0)
+        tangents = np.zeros((*self.tangents.shape[:2], bits))
+        tangents[:, :, :qubits] = self.tangents[:, :, ::-1]
+        out = np.empty((len(factors), reading.width))
+        run_sweeps(
+            self.given,
+            factors,
+            tangents,
+            np.array(self.repeats, dtype=np.int64, order="C"),
+            self.diagonal,
+            _passes(bits),
+            reading.output,
+            np.full(PASS_BITS, -1.0 if reading.output == Z_MEANS else 0.0),
+            reading.passes,
+            reading.places,
+            reading.signs,
+            aligned(2 << bits),
+            aligned(2 * BLOCK),
+            np.empty(1 << bits - BLOCK_BITS, dtype=complex),
+            out,
+        )
+        return out
+
+
+def _groups(first: int, qubits: int) -> list[tuple[int, int]]:
+    """The lowest bit and the number of bits of each pass, for the bits from `first` up."""
+    groups = []
+    while first < qubits:
+        # Sixteen streams a page or more apart would evict each other from the cache.
+        most = PASS_BITS if first < _TILE_BITS - 2 else 3
+        left = qubits - first
+        count = left if left <= most else min(most, left - 2)
+        groups.append((first, count))
+        first += count
+    return groups
+
+
+@lru_cache(maxsize=8)
+def _passes(qubits: int) -> Array:
+    """A sweep's passes as (start, stop, lowest bit, bits), depth first to suit every cache."""
+    groups = _groups(BLOCK_BITS, qubits)
+    tile = 1 << min(qubits, _TILE_BITS)
+    passes = []
+    for stop in range(tile, (1 << qubits) + 1, tile):
+        passes.append((stop - tile, stop, 0, BLOCK_BITS))
+        for bit, count in groups:
+            span = max(tile, 1 << bit + count)
+            if stop % span == 0:
+                passes.append((stop - span, stop, bit, count))
+    return np.array(passes, dtype=np.int64)
