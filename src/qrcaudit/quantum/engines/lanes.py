@@ -39,7 +39,7 @@ _ORDER = ir.VectorType(ir.IntType(32), LANES)
 
 def aligned(shape: int | tuple[int, ...]) -> Array:
     """Uninitialised doubles that start on a cache line."""
-    size = shape if isinstance(shape, int) else prod(shape)
+    size = prod(shape) if isinstance(shape, tuple) else shape
     spare = np.empty(size + 8)
     start = -spare.ctypes.data % 64 // 8
     return spare[start : start + size].reshape(shape)

@@ -31,7 +31,7 @@ ENGINES: dict[str, tuple[str, tuple[str, ...]]] = {
     "trajectories": ("trajectories:Trajectories", ()),
     "mps": ("mps:MatrixProductState", ("bond",)),
     "pauli-propagation": ("pauli_propagation:PauliPropagation", ("weight", "threshold")),
-    "mean-field": ("mean_field:MeanField", ()),
+    "mean-field": ("mean_field:MeanField", ("samples",)),
 }
 NOMINAL_ROWS = 10_000
 _MODEST_BYTES = 1e9  # up to here speed alone decides; beyond, four times the memory loses
@@ -112,8 +112,8 @@ def _choices(
         seconds, row_bytes = _measuring(form[0], problems[0].shots or 0)
         combined = max if kind.shares_setup else sum
         estimate = Estimate(
-            operations=sum(part.operations for part in parts),
-            memory=combined([part.memory for part in parts]) + row_bytes,
+            operations=float(sum(part.operations for part in parts)),
+            memory=float(combined([part.memory for part in parts]) + row_bytes),
             row_seconds=sum(part.row_seconds + seconds for part in parts),
             setup_seconds=combined([part.setup_seconds for part in parts]),
         )
