@@ -19,7 +19,6 @@ from qrcaudit.quantum.observables import Z
 from qrcaudit.quantum.problem import Engine, Estimate, Problem, bloch_vectors
 
 _SHOTS_AT_ONCE = 512 * LANES
-_SECONDS_PER_OPERATION = 3e-11
 
 
 class FreeFermion(Engine):
@@ -53,10 +52,10 @@ class FreeFermion(Engine):
     def estimate(cls, problem: Problem, **options: Any) -> Estimate:
         size, band = 2 * problem.qubits + 1, bandwidth(problem)
         operations = 2.0 * size**2 * min(2 * band + 1, size)
+        shots = _shot_count(problem)
         if problem.paulis is None:
-            assert problem.bases is not None and problem.shots is not None
-            operations += len(problem.bases) * problem.shots * (size**3 / 3 + size**2)
-            extra = problem.qubits * (8 * _SHOTS_AT_ONCE + problem.shots)
+            operations += shots * (size**3 / 3 + size**2)
+            extra = problem.qubits * (8 * _SHOTS_AT_ONCE + shots)
         else:
             plan = pfaffians_for(problem.paulis, band)
             modes = 2.0 * np.diff(plan.sweeps)
@@ -65,8 +64,8 @@ class FreeFermion(Engine):
         return Estimate(
             operations=operations,
             memory=2.0 * 8 * (LANES + 4) * size**2 + extra,
-            row_seconds=operations * _SECONDS_PER_OPERATION,
-            setup_seconds=3e-4 + 3e-10 * size**3,
+            row_seconds=2.6e-11 * operations + problem.qubits * (1.6e-7 + 4e-9 * shots),
+            setup_seconds=5e-4 + 1.5e-7 * size**2,
         )
 
     def expectations(self, angles: Array) -> Array:
@@ -80,13 +79,12 @@ class FreeFermion(Engine):
         return out
 
     def sample(self, angles: Array, seeds: Array) -> Array:
-        bases, shots, qubits = self.problem.bases, self.problem.shots, self.problem.qubits
-        assert bases is not None and shots is not None
-        bits = np.empty((len(angles), len(bases) * shots, qubits), dtype=np.uint8)
+        problem = self.problem
+        bits = np.empty((len(angles), _shot_count(problem), problem.qubits), dtype=np.uint8)
         for start, gamma, work in self._covariances(angles):
             for row in range(start, min(start + LANES, len(angles))):
                 _draw(gamma[:, :, row - start].copy(), work, int(seeds[row]), bits[row])
-        return bits.reshape(len(angles), len(bases), shots, qubits)
+        return bits.reshape(len(angles), -1, problem.shots or 0, problem.qubits)
 
     def _covariances(self, angles: Array) -> Iterator[tuple[int, Array, Array]]:
         """For each LANES rows: the first one's number, their Γ(t), and scratch space as large."""
@@ -97,6 +95,10 @@ class FreeFermion(Engine):
         for number, group in enumerate(np.ascontiguousarray(groups, dtype=np.float64)):
             gaussian.evolve_covariance(group, self._rotation, self._band, work, gamma)
             yield number * LANES, gamma, work
+
+
+def _shot_count(problem: Problem) -> int:
+    return 0 if problem.bases is None else len(problem.bases) * (problem.shots or 0)
 
 
 def _draw(gamma: Array, work: Array, seed: int, bits: Array) -> None:

@@ -1,0 +1,84 @@
+"""A chain of Rydberg atoms, and the interface of the engines that evolve it.
+
+    H = (Ω/2) Σ X_i − Σ Δ_i n_i + Σ_{i<j} V_ij n_i n_j,    n = (1 − Z)/2
+
+The atoms start in |0…0>. Each row of data has its own detunings Δ, hence its own Hamiltonian, so
+these engines share no set-up between rows. Rates are in rad/µs and times in µs.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.problem import Estimate
+
+STIFF = (
+    "Use a wider spacing, smaller detunings (input_scale) or shorter times. "
+    "Spacing is in µm, rates are in rad/µs and times in µs."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    interactions: Array  # V, (atoms, atoms), strictly upper triangular
+    rabi: float
+    times: Array
+
+    @property
+    def atoms(self) -> int:
+        return len(self.interactions)
+
+
+class ChainEngine(ABC):
+    """Evolves rows of detunings. The state is a product over runs of `size` neighbouring atoms.
+
+    `states` may be called from several threads, and a row's result does not depend on the others.
+    """
+
+    name: ClassVar[str]
+    exact: ClassVar[bool] = True
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain = chain
+
+    @property
+    def size(self) -> int:
+        return self.chain.atoms
+
+    @abstractmethod
+    def estimate(self, detunings: Array) -> Estimate:
+        """The mean work of these rows, for all times together. It allocates nothing large."""
+
+    @abstractmethod
+    def states(self, detunings: Array) -> list[Array]:
+        """For each run of atoms, its amplitudes (rows, times, 2**atoms in the run)."""
+
+
+def energies(interactions: Array, detunings: Array) -> Array:
+    """The diagonal of H, shape (rows, 2**atoms), with atom 0 as the most significant bit."""
+    pairs = _subset_sums(interactions.T)  # row j: what atom j feels from the excited atoms
+    bits = _subset_sums(np.eye(len(interactions)))
+    return np.asarray((pairs * bits).sum(axis=0) - _subset_sums(detunings))
+
+
+def _subset_sums(values: Array) -> Array:
+    sums = np.zeros((len(values), 2 ** values.shape[1]))
+    for place, column in enumerate(values.T[::-1]):
+        np.add(sums[:, : 2**place], column[:, None], out=sums[:, 2**place : 2 ** (place + 1)])
+    return sums
+
+
+def rounded_up(rates: Array) -> Array:
+    """Rates raised by an eighth at most, to a grid on which many rows share one step size."""
+    mantissa, exponent = np.frexp(rates)
+    return np.asarray(np.ldexp(np.ceil(16 * mantissa) / 16, exponent))
+
+
+def equal_rows(rates: Array) -> Iterator[tuple[float, Array]]:
+    """Each distinct rate, with the numbers of the rows that have it."""
+    for rate in np.unique(rates):
+        yield float(rate), np.flatnonzero(rates == rate)
