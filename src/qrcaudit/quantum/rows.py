@@ -4,6 +4,7 @@ Blocks never depend on the number of threads, and BLAS keeps to one thread insid
 number of threads gives the same bits. Working memory is that of one block a thread.
 """
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -31,7 +32,7 @@ def block_rows(row_seconds: float, row_bytes: float) -> int:
 def thread_count(n_jobs: Any) -> int:
     """None is every core that OMP_NUM_THREADS allows. -1 is every core, -2 all but one."""
     if n_jobs is None:
-        return machine.default_threads()
+        return _default_threads(os.environ.get("OMP_NUM_THREADS"))
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be a number of threads, -1 or None, not {n_jobs!r}.")
     return int(n_jobs) if int(n_jobs) > 0 else max(machine.cores() + 1 + int(n_jobs), 1)
@@ -69,6 +70,12 @@ def map_rows(
                 # On an error or an interrupt, `map` cancels the blocks that have not begun.
                 list(pool.map(lambda rows: fill(rows, result[rows]), blocks))
     return result
+
+
+@cache
+def _default_threads(_setting: str | None) -> int:
+    """Counting cores reads files, so it is done once for each value of OMP_NUM_THREADS."""
+    return machine.default_threads()
 
 
 @cache

@@ -51,7 +51,7 @@ class Diagonalization(pure.PureEngine):
         return Estimate(
             operations=operations + measuring,
             memory=8 * (blocks + 4) * side * side + 96 * _GEMM_ROWS * size + 6 * pure.CHUNK_BYTES,
-            row_seconds=1.1e-11 * operations + 1.5e-11 * measuring + 8e-9 * size + 1e-7,
+            row_seconds=1.5e-11 * operations + 1.5e-11 * measuring + 1e-8 * size + 1e-7,
             setup_seconds=3e-4 + blocks * side * side * (6e-8 + 8e-11 * side),
         )
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum import observables
-from qrcaudit.quantum.engines.sweeps import Reading, Sweeps, Turns, unpack
+from qrcaudit.quantum.engines.sweeps import Reading, Sweeps, unpack
+from qrcaudit.quantum.engines.turns import Turns, uploaded
 from qrcaudit.quantum.problem import Engine, Problem
 
 CHUNK_BYTES = 1 << 19  # states held at once, between the evolution and the measurement
@@ -28,26 +29,6 @@ def energies(couplings: Array, longitudinal: Array) -> Array:
     return total
 
 
-def upload_gates(angles: Array) -> tuple[Array, Array]:
-    """The first column (α, β) of each qubit's gate, for angles (..., rounds, qubits).
-
-    It is real if there is one round. One tangent gives both cosine and sine, and NumPy's is
-    vectorised where those are not.
-    """
-    tangent = np.tan(angles * 0.25)
-    weight = 2 / (1 + tangent * tangent)
-    cosines, sines = np.moveaxis(weight - 1, -2, 0), np.moveaxis(weight * tangent, -2, 0)
-    alpha, beta = cosines[0], sines[0]
-    for index in range(1, len(cosines)):
-        cos, sin = cosines[index], sines[index]
-        if index % 2:
-            phase = cos + 1j * sin
-            alpha, beta = alpha * phase.conj(), beta * phase
-        else:
-            alpha, beta = cos * alpha - sin * beta, sin * alpha + cos * beta
-    return alpha, beta
-
-
 def kronecker(factors: Array) -> Array:
     """Each row's product vector: (rows, qubits, 2) to (rows, 2**qubits)."""
     rows, qubits, _ = factors.shape
@@ -57,9 +38,16 @@ def kronecker(factors: Array) -> Array:
     return (left[:, :, None] * right[:, None, :]).reshape(rows, -1)
 
 
+def ground(qubits: int) -> Array:
+    """|0> on every qubit, as the start of one upload."""
+    return np.tile([1 + 0j, 0], (1, qubits, 1))
+
+
 def initial_states(angles: Array) -> Array:
     """The states after the first upload, which are real if it has one round."""
-    return kronecker(np.stack(upload_gates(angles[:, 0]), axis=-1))
+    qubits = angles.shape[3]
+    factors = uploaded(angles[:, :1], ground(qubits), np.ones((qubits, 2), dtype=complex))[:, 0]
+    return kronecker(factors.real if angles.shape[2] == 1 else factors)
 
 
 def measuring_operations(problem: Problem) -> float:
@@ -122,7 +110,7 @@ class PureEngine(Engine):
         """Each chunk of rows in each setting. A lone Z setting is read in the evolution's run."""
         direct = len(bases) == 1 and (bases == observables.Z).all()
         stored = self.problem.depth is None or not direct
-        chunk = self._chunk if stored else 1024
+        chunk = self._chunk if stored else 2048
         for start in range(0, len(angles), chunk):
             rows = slice(start, start + chunk)
             sweeps, owed = self._evolution(angles[rows])
@@ -131,7 +119,7 @@ class PureEngine(Engine):
                 continue
             states = sweeps.run(Reading.states(self.problem.qubits))
             owed = np.broadcast_to(owed, (len(states), *owed.shape[1:]))[:, None]
-            turns = Turns.of(_TO_Z[bases, 0], _TO_Z[bases, 1])
+            turns = Turns.of(_TO_Z[bases])
             for setting, reading in enumerate(readings):
                 factors, tangents = owed * turns.before[setting], turns.tangents[None, [setting]]
                 turned = Sweeps(factors, tangents, np.ones((1, 1)), given=states)

@@ -14,7 +14,8 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engines import pure
 from qrcaudit.quantum.engines.chebyshev import Chebyshev, terms
-from qrcaudit.quantum.engines.sweeps import Sweeps, Turns, diagonal_table, pack
+from qrcaudit.quantum.engines.sweeps import Sweeps, diagonal_table, pack
+from qrcaudit.quantum.engines.turns import Turns, uploaded
 from qrcaudit.quantum.problem import Estimate, Problem
 
 
@@ -28,13 +29,16 @@ class StateVector(pure.PureEngine):
             self._series = Chebyshev(energies, problem.fields, problem.time)
             return
         step = problem.time / problem.depth
-        self._rx = np.cos(step * problem.fields), -1j * np.sin(step * problem.fields)
+        rx = np.stack([np.cos(step * problem.fields), -1j * np.sin(step * problem.fields)], axis=1)
         phases = np.exp(-1j * step * energies)
-        if problem.uploads == 1:
-            self._turns = Turns.of(*self._rx)
-            # Between two layers, a qubit's diagonals multiply to a number.
-            between = self._turns.after[:, 0] * self._turns.before[:, 0]
-            self._frame = self._turns.before / between[:, None]
+        self._start = pure.ground(problem.qubits)
+        if problem.uploads > 1:
+            self._start = np.concatenate([self._start, np.tile(rx, (problem.depth, 1, 1))])
+        else:
+            self._turns = Turns.of(np.tile(rx, (1, problem.depth, 1, 1)))
+            before, after = self._turns.before[0, 0], self._turns.after[0, 0]
+            between = after[:, 0] * before[:, 0]  # a qubit's two diagonals multiply to a number
+            self._frame = before / between[:, None]
             phases *= between.prod()
         self._diagonal = diagonal_table(phases)
 
@@ -50,14 +54,14 @@ class StateVector(pure.PureEngine):
             count = terms(problem.time * sum(float(np.abs(part).sum()) for part in parts))
             evolving = count * (2 * qubits + 4) * min(problem.rounds, 2)
             memory = 112 * size + 8 * pure.CHUNK_BYTES + 40 * count
-            seconds = size * (2e-11 * evolving + 6e-9)
+            seconds = size * (1.4e-11 * evolving + 6e-9)
         else:
             evolving = problem.depth * (4 * qubits + 6) + 12 * problem.uploads - 6
             memory = 72 * size + 2 * pure.CHUNK_BYTES
-            seconds = size * 1e-11 * evolving + 3e-8 * qubits * (problem.uploads - 1)
+            seconds = size * 1.3e-11 * evolving + 2e-8 * qubits * (problem.uploads - 1)
         measuring = pure.measuring_operations(problem)
         seconds += size * 1.5e-11 * measuring
-        spilling = 1 if qubits < 16 else 1.5 if qubits < 20 else 3  # out of one cache, then all
+        spilling = 1 if qubits < 18 else 1.4 if qubits < 20 else 3  # out of the caches
         return Estimate(
             operations=size * (evolving + measuring),
             memory=memory,
@@ -70,20 +74,14 @@ class StateVector(pure.PureEngine):
         if depth is None:
             states = self._series.evolve(pure.initial_states(angles))
             return Sweeps.idle(pack(states.real, states.imag), qubits), np.ones((1, qubits, 2))
-        alpha, beta = pure.upload_gates(angles)
-        if self.problem.uploads > 1:
-            return self._reuploading(alpha, beta)
-        factors = np.stack([alpha, beta], axis=-1) * self._frame
-        tangents = np.broadcast_to(self._turns.tangents, (1, depth, qubits))
-        repeats = np.full((1, depth), self._turns.repeats)
-        return Sweeps(factors, tangents, repeats, self._diagonal), self._turns.after[None]
-
-    def _reuploading(self, alpha: Array, beta: Array) -> tuple[Sweeps, Array]:
-        """From each upload's gates, (rows, uploads, qubits). No upload follows the last layer."""
-        initial = np.stack([alpha[:, 0], beta[:, 0]], axis=-1)
-        alpha, beta = np.roll(alpha, -1, axis=1), np.roll(beta, -1, axis=1)
-        alpha[:, -1], beta[:, -1] = 1, 0
-        cos, sin = self._rx
-        turns = Turns.of(alpha * cos - beta.conj() * sin, beta * cos + alpha.conj() * sin)
-        factors = turns.before * np.concatenate([initial[:, None], turns.after[:, :-1]], axis=1)
+        if self.problem.uploads == 1:
+            turns, factors = self._turns, uploaded(angles, self._start, self._frame)
+        else:
+            # The last layer's RX has no upload after it, which is an upload of zeros.
+            angles = np.concatenate([angles, np.zeros_like(angles[:, :1])], axis=1)
+            gates = uploaded(angles, self._start, np.ones((qubits, 2), dtype=complex))
+            turns = Turns.of(gates[:, 1:])
+            factors = turns.before
+            factors[:, 0] *= gates[:, 0]
+            factors[:, 1:] *= turns.after[:, :-1]
         return Sweeps(factors, turns.tangents, turns.repeats, self._diagonal), turns.after[:, -1]

@@ -6,9 +6,9 @@ That is RY without its cosine, which the caller puts in the diagonal. It costs o
 number and never mixes real and imaginary parts. With t = -1 it is the Walsh-Hadamard transform,
 up to signs, which turns probabilities into the means of all Z strings.
 
-A state is stored as alternating vectors of real and imaginary parts. Its qubits are numbered by
-their bit in the index. A sweep's opening pass turns the qubits of one block, inside and between
-registers, and each later pass turns up to `PASS_BITS` more.
+A state is stored as alternating vectors of real and imaginary parts. Tangents and passes count
+qubits by their bit in the index. A sweep's opening pass turns the qubits of one block, inside and
+between registers, and each later pass turns up to `PASS_BITS` more.
 """
 
 from qrcaudit.core.fitting import Array
@@ -54,12 +54,12 @@ def _turned(vectors: list[Vector], tangents: list[Vector]) -> list[Vector]:
 
 
 @emitted
-def _expand_block(factors: Memory, first: Index, low: Memory) -> None:
-    """The Kronecker product of the pairs of complex factors of a block's qubits."""
-    factors += first
+def _expand_block(factors: Memory, end: Index, low: Memory) -> None:
+    """The Kronecker product of the last qubits' pairs of complex factors, before `end`."""
     product: list[Complex] = []
     for bit in range(BLOCK_BITS):
-        zero, one = ((factors.spread(k), factors.spread(k + 1)) for k in (4 * bit, 4 * bit + 2))
+        pair = factors + end + -4 * (bit + 1)
+        zero, one = ((pair.spread(k), pair.spread(k + 1)) for k in (0, 2))
         if bit < LANE_BITS:
             both = zero[0].blended(one[0], bit), zero[1].blended(one[1], bit)
             product = [_times(product[0], both) if product else both]
@@ -180,11 +180,12 @@ def run_sweeps(
             source, phased = _STATE, int(len(diagonal) > 2 * BLOCK)
             if sweep < factored:
                 source = _BOTH if sweep or len(given) else _PRODUCT
-                _expand_block(factors, 4 * qubits * (row * factored + sweep), low)
+                _expand_block(factors, 4 * qubits * (row * factored + sweep + 1), low)
                 high[0] = 1.0
                 for bit in range(BLOCK_BITS, qubits):
                     known = 1 << (bit - BLOCK_BITS)
-                    zero, one = factors[row, sweep, bit, 0], factors[row, sweep, bit, 1]
+                    qubit = qubits - 1 - bit
+                    zero, one = factors[row, sweep, qubit, 0], factors[row, sweep, qubit, 1]
                     for k in range(known):
                         high[known + k] = high[k] * one
                         high[k] *= zero

@@ -1,11 +1,6 @@
-"""Layers of one-qubit gates as sweeps of the state-vector kernel, and what is read after them.
+"""The state-vector kernel's arguments: circuits as sweeps, their passes, and what is read.
 
-A gate with first column (α, β) and determinant 1 is a real turn between two diagonals:
-
-    diag(a, b) · RY · diag(1, a* b*)        a = α / |α|,  b = β / |β|,  tan = |β| / |α|
-
-The diagonals merge with their neighbours, so any layer costs one sweep. The kernel needs a whole
-block, so a smaller system gets idle leading qubits.
+The kernel needs a whole block, so a smaller system gets idle leading qubits.
 """
 
 from dataclasses import dataclass, field
@@ -24,7 +19,6 @@ from qrcaudit.quantum.engines.sweep_kernel import (
 )
 
 _TILE_BITS = 10  # a tile of the state and of the diagonal stay in the first-level cache together
-_NEAR_POLE = 1e-6  # the cosines of 40 qubits, each above this, multiply without underflow
 
 
 def padded(qubits: int) -> int:
@@ -55,32 +49,6 @@ def diagonal_table(values: Array) -> Array:
 
 
 _NO_DIAGONAL = pack(np.ones((1, BLOCK)), np.zeros((1, BLOCK)))[0]
-
-
-@dataclass(frozen=True)
-class Turns:
-    """Layers of gates (..., qubits), as `before`, `repeats` turns by `tangents`, then `after`."""
-
-    before: Array  # (..., qubits, 2), with the turns' cosines multiplied in
-    tangents: Array
-    repeats: Array  # (...)
-    after: Array
-
-    @classmethod
-    def of(cls, alpha: Array, beta: Array) -> "Turns":
-        (cos, a), (sin, b) = _polar(alpha), _polar(beta)
-        # Near a pole of the tangent, the layer is made of two half turns.
-        halved = (cos < _NEAR_POLE).any(axis=-1, keepdims=True)
-        tangents = sin / (cos + halved)
-        scale = (cos + halved) / (1 + halved)
-        before = np.stack([scale, scale * np.conj(a * b)], axis=-1)
-        return cls(before, tangents, 1 + halved[..., 0], np.stack([a, b], axis=-1))
-
-
-def _polar(values: Array) -> tuple[Array, Array]:
-    size = np.sqrt(values.real**2 + values.imag**2)
-    negligible = size < 1e-100
-    return size, (values + negligible) * (1 / (size + negligible))
 
 
 @dataclass(frozen=True)
@@ -135,17 +103,17 @@ class Sweeps:
         return cls(factors, np.empty((1, 0, qubits)), np.empty((1, 0)), given=given)
 
     def run(self, reading: Reading) -> Array:
-        qubits = self.tangents.shape[2]
-        bits = padded(qubits)
-        factors = np.empty((*self.factors.shape[:2], bits, 2), dtype=complex)
-        factors[:, :, :qubits], factors[:, :, qubits:] = self.factors[:, :, ::-1], (1, 0)
-        tangents = np.zeros((*self.tangents.shape[:2], bits))
-        tangents[:, :, :qubits] = self.tangents[:, :, ::-1]
+        factors, tangents = self.factors, self.tangents
+        bits = padded(tangents.shape[2])
+        if idle := bits - tangents.shape[2]:
+            resting = np.broadcast_to([1, 0], (*factors.shape[:2], idle, 2))
+            factors = np.concatenate([resting, factors], axis=2)
+            tangents = np.concatenate([np.zeros((*tangents.shape[:2], idle)), tangents], axis=2)
         out = np.empty((len(factors), reading.width))
         run_sweeps(
             self.given,
-            factors,
-            tangents,
+            np.ascontiguousarray(factors, dtype=complex),
+            np.array(tangents[:, :, ::-1], order="C"),
             np.array(self.repeats, dtype=np.int64, order="C"),
             self.diagonal,
             _passes(bits),
