@@ -17,7 +17,7 @@ from qrcaudit.core.fitting import Array, Cost
 from qrcaudit.core.keys import digest, key_of, seed_for
 from qrcaudit.quantum import parameters, rows, shots
 from qrcaudit.quantum.engines import rydberg_reading as reading
-from qrcaudit.quantum.engines.rydberg_chain import Chain
+from qrcaudit.quantum.engines.rydberg_chain import GROUP, Chain
 from qrcaudit.quantum.engines.rydberg_select import choose, refuse_oversize
 from qrcaudit.quantum.engines.strings import power
 from qrcaudit.quantum.ising import MAX_QUBITS, MAX_TIMES
@@ -113,17 +113,17 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
         self._draws_bits = bool(measurement.shots) and engine.size == 1 and atoms > _MOST_JOINED
         row_bytes = len(chain.times) * self._sample_bytes()
         estimate = engine.estimate(detunings)
-        refuse_oversize(engine, estimate.memory + row_bytes)
+        refuse_oversize(engine, estimate.memory + GROUP * row_bytes)
         if measurement.paulis is not None:
             self._values = reading.StringValues(measurement.paulis, engine.size)
         self._shot_seed = seed_for(parameters.seed_from(self.random_state), "shots")
-        self._block = rows.block_rows(estimate.row_seconds, row_bytes)
+        self._block = max(rows.block_rows(estimate.row_seconds, row_bytes), GROUP)
         draws = measurement.total_shots * len(chain.times)
         self.engine_, self.truncation_error_ = engine.name, None
         self.estimate_ = replace(
             estimate,
             operations=estimate.operations + len(chain.times) * self._reading_operations(),
-            memory=estimate.memory + row_bytes,
+            memory=estimate.memory + GROUP * row_bytes,
             row_seconds=estimate.row_seconds + 3e-10 * row_bytes + 1e-9 * draws,
         )
         self.simulable_ = None if chain.interactions.any() else _INDEPENDENT

@@ -18,7 +18,7 @@ from qrcaudit.quantum.engines.vectors import empty_vectors
 from qrcaudit.quantum.observables import Z
 from qrcaudit.quantum.problem import Engine, Estimate, Problem, bloch_vectors
 
-_SHOTS_AT_ONCE = 512 * LANES
+_SHOTS_AT_ONCE = 4096
 
 
 class FreeFermion(Engine):
@@ -60,10 +60,10 @@ class FreeFermion(Engine):
             plan = pfaffians_for(problem.paulis, band)
             modes = 2.0 * np.diff(plan.sweeps)
             operations += float((modes**3 + 3 * modes**2).sum()) + len(plan.slots)
-            extra = 8 * LANES * (len(plan.signs) + len(plan.modes)) + 2 * problem.paulis.nbytes
+            extra = 64 * (len(plan.signs) + len(plan.modes)) + 2 * problem.paulis.nbytes
         return Estimate(
             operations=operations,
-            memory=2.0 * 8 * (LANES + 4) * size**2 + extra,
+            memory=192.0 * size**2 + extra,
             row_seconds=2.6e-11 * operations + problem.qubits * (1.6e-7 + 4e-9 * shots),
             setup_seconds=5e-4 + 1.5e-7 * size**2,
         )

@@ -11,7 +11,7 @@ is Gaussian, so with Γ_pq = <i γ_p γ_q> a Pauli string's value is ± Pf(Γ re
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import zip_longest
 
 import numpy as np
 
@@ -82,9 +82,9 @@ def pfaffians_for(paulis: Array, reach: int) -> Pfaffians:
     pairs = masks.sum(axis=1) // 2
     slots, longest, sweeps = np.zeros(len(keys), dtype=np.intp), [], [0]
     # Once sorted, a list of modes comes right before the lists that extend it.
-    for part, following in pairwise([*order, None]):
+    for part, following in zip_longest(order, order[1:], fillvalue=-1):
         slots[part] = sweeps[-1] + pairs[part] - 1
-        if following is None or not keys[following].startswith(keys[part]):
+        if following < 0 or not keys[following].startswith(keys[part]):
             longest.append(part)
             sweeps.append(sweeps[-1] + pairs[part])
     signs = np.ones(len(paulis))

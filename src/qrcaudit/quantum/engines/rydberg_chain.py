@@ -16,6 +16,7 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.problem import Estimate
 
+GROUP = 8  # rows that fill the widest vector. Estimates use it, to be the same on any processor
 STIFF = (
     "Use a wider spacing, smaller detunings (input_scale) or shorter times. "
     "Spacing is in µm, rates are in rad/µs and times in µs."

@@ -19,6 +19,7 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engines.jit import inline, kernel
 from qrcaudit.quantum.engines.lanes import LANES
 from qrcaudit.quantum.engines.rydberg_chain import (
+    GROUP,
     STIFF,
     Chain,
     ChainEngine,
@@ -68,8 +69,8 @@ class Clusters(ChainEngine):
         length = sum(power(2, size) for size in sizes)
         return Estimate(
             operations=float(operations),
-            memory=16 * length * (LANES * (len(self.chain.times) + 2) + 8),
-            row_seconds=float(operations * 2.5e-11),
+            memory=16 * length * (GROUP * (len(self.chain.times) + 2) + 8),
+            row_seconds=float(operations * 2.5e-11 + 5e-9 * count * self.chain.atoms),
         )
 
     def states(self, detunings: Array) -> list[Array]:

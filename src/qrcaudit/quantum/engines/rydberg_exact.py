@@ -20,6 +20,7 @@ from qrcaudit.quantum.engines import chebyshev
 from qrcaudit.quantum.engines.jit import inline, kernel
 from qrcaudit.quantum.engines.lanes import LANES
 from qrcaudit.quantum.engines.rydberg_chain import (
+    GROUP,
     STIFF,
     ChainEngine,
     energies,
@@ -64,7 +65,7 @@ class Diagonalization(ChainEngine):
         return Estimate(
             operations=4 * length**3 + 4 * times * length**2,
             memory=40 * length**2 + 16 * times * length,
-            row_seconds=3e-5 + 4e-8 * length**2 + 8e-11 * length**3,
+            row_seconds=4e-5 + 6e-8 * length**2 + 1e-10 * length**3,
         )
 
     def states(self, detunings: Array) -> list[Array]:
@@ -103,11 +104,16 @@ class Chebyshev(ChainEngine):
     def states(self, detunings: Array) -> list[Array]:
         chain = self.chain
         out = np.empty((len(detunings), len(chain.times), 2**chain.atoms), dtype=complex)
-        for width, rows in equal_rows(self._half_widths(detunings)):
+        widths = self._half_widths(detunings)
+        weights = {}
+        for width, rows in equal_rows(widths):
             if self._suits(width):
-                self._sum_series(detunings, width, rows, out)
+                weights[width] = _weights(width * chain.times, self._terms(width))
             else:
                 (out[rows],) = Diagonalization(chain).states(detunings[rows])
+        mild = [row for row in np.argsort(widths) if widths[row] in weights]
+        if mild:
+            self._sum_series(detunings[mild], widths[mild], weights, np.array(mild), out)
         return [out]
 
     def suits_any(self, detunings: Array) -> bool:
@@ -130,8 +136,8 @@ class Chebyshev(ChainEngine):
         vectors = _BATCH + 2 + 4 * len(terms)
         return Estimate(
             operations=operations,
-            memory=8 * LANES * length * vectors + 32 * len(terms) * float(terms.max()),
-            row_seconds=operations * (2.5e-11 if atoms < 12 else 5e-11),
+            memory=8 * GROUP * length * vectors + 8 * (GROUP + 4) * len(terms) * float(terms.max()),
+            row_seconds=3e-6 + operations * (2.5e-11 if atoms < 12 else 5e-11),
         )
 
     def _suits(self, width: float) -> bool:
@@ -148,42 +154,55 @@ class Chebyshev(ChainEngine):
             )
         return True
 
-    def _sum_series(self, detunings: Array, width: float, rows: Array, out: Array) -> None:
-        chain, length = self.chain, out.shape[2]
-        stops = self._terms(width).astype(np.intp)
-        weights = _weights(width * chain.times, stops.max())
+    def _sum_series(
+        self, detunings: Array, widths: Array, weights: dict[float, Array], rows: Array, out: Array
+    ) -> None:
+        """Fill `out[rows]`. The rows come in order of width, so a group's last needs most terms."""
+        chain, (_, times, length) = self.chain, out.shape
         diagonal, ring = empty_vectors(length), empty_vectors(_BATCH, length)
-        sums = empty_vectors(2, length, len(stops))
-        centres = (chain.interactions.sum() - sum(detunings[rows].T)) / 2
-        scaled = (energies(chain.interactions, detunings[rows]) - centres[:, None]) * (2 / width)
+        sums = empty_vectors(2, length, times)
+        centres = (chain.interactions.sum() - sum(detunings.T)) / 2
+        scaled = energies(chain.interactions, detunings) - centres[:, None]
+        scaled *= 2 / widths[:, None]
         phases = np.exp(-1j * np.outer(centres, chain.times))
+        packed_for = None
         for start in range(0, len(rows), LANES):
             group = slice(start, start + LANES)
-            diagonal.fill(0.0)
-            diagonal[:, : len(rows[group])] = scaled[group].T
+            lanes = np.minimum(np.arange(start, start + LANES), len(rows) - 1)
+            if (own := widths[lanes].tolist()) != packed_for:
+                packed_for, stops = own, self._terms(own[-1]).astype(np.intp)
+                packed = empty_vectors(stops.max(), times)
+                packed.fill(0.0)
+                for lane, width in enumerate(own):
+                    packed[: len(weights[width]), :, lane] = weights[width]
+            diagonal[:] = scaled[lanes].T
             ring[-2:].fill(0.0)
             sums.fill(0.0)
-            _recur(diagonal, chain.rabi / width, weights, stops, ring, sums)
+            _recur(diagonal, chain.rabi / widths[lanes], packed, stops, ring, sums)
             _unpack(sums, phases[group], rows[group], out)
 
 
-def _weights(reaches: Array, terms: int) -> Array:
-    """The series' coefficients (times, terms): the real ones at even k, the imaginary at odd k."""
-    phases = np.outer(reaches, np.cos(np.pi * (np.arange(terms) + 0.5) / terms))
-    weights = dct(np.cos(phases) - np.sin(phases)) / terms
-    weights[:, 0] /= 2
-    return np.asarray(weights)
+def _weights(reaches: Array, stops: Array) -> Array:
+    """The series' coefficients (terms, times): the real ones at even k, the imaginary at odd k.
+
+    They are exactly 0 from each time's stop on, so a longer row in the group changes nothing.
+    """
+    orders = np.arange(stops.max())
+    phases = np.outer(np.cos(np.pi * (orders + 0.5) / len(orders)), reaches)
+    weights = dct(np.cos(phases) - np.sin(phases), axis=0) / len(orders)
+    weights[0] /= 2
+    return np.where(orders[:, None] < stops, weights, 0.0)
 
 
 @kernel
 def _recur(
-    diagonal: Array, hop: float, weights: Array, stops: Array, ring: Array, sums: Array
+    diagonal: Array, hop: Array, weights: Array, stops: Array, ring: Array, sums: Array
 ) -> None:
     """T_k = A T_{k-1} − T_{k-2} with A = diagonal + hop Σ X, kept in the rows of `ring`."""
     length, times = len(diagonal), len(stops)
-    for k in range(weights.shape[1]):
+    for k in range(len(weights)):
         new, last, older = k % _BATCH, (k - 1) % _BATCH, (k - 2) % _BATCH
-        _step(diagonal, splat(hop), ring, new * length, last * length, older * length)
+        _step(diagonal, load(hop, 0), ring, new * length, last * length, older * length)
         if k == 0:
             store(ring, 0, splat(1.0))
         elif k == 1:
@@ -191,7 +210,7 @@ def _recur(
                 store(ring, state, splat(0.5) * load(ring, state))
         elif new == _BATCH - 1:
             for part in range(2):
-                first = k + 1 - _BATCH + part
+                first = (k + 1 - _BATCH + part) * times
                 for state in range(length):
                     at = part * length + state
                     a, b = load(ring, at), load(ring, at + 2 * length)
@@ -199,10 +218,10 @@ def _recur(
                     for time in range(times):
                         if k < stops[time]:
                             total = load(sums, at * times + time)
-                            total = total + splat(weights[time, np.uint64(first)]) * a
-                            total = total + splat(weights[time, np.uint64(first + 2)]) * b
-                            total = total + splat(weights[time, np.uint64(first + 4)]) * c
-                            total = total + splat(weights[time, np.uint64(first + 6)]) * d
+                            total = total + load(weights, first + time) * a
+                            total = total + load(weights, first + 2 * times + time) * b
+                            total = total + load(weights, first + 4 * times + time) * c
+                            total = total + load(weights, first + 6 * times + time) * d
                             store(sums, at * times + time, total)
 
 
