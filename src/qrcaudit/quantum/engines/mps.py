@@ -8,8 +8,11 @@ stage takes one operator on a chain, two on a ring and n - 1 when all pairs are 
 
 Each operator doubles the bonds. A sweep from the right then projects every cut on the χ leading
 eigenvectors of its reduced density matrix, which is the best choice for that cut, and the state
-is normalized again. `truncation_error` is the largest sum, over a row's sweeps, of the weight
-discarded. Weights below 1e-16 are not resolved, so values converge to about 1e-8.
+is normalized again. The last stage's fields and its couplings between neighbours act on the
+observables instead, so a chain of depth L is exact from χ = 2^(L-1).
+
+`truncation_error` is the largest sum, over a row's sweeps, of the weight discarded. Weights below
+1e-16 are not resolved, so values converge to about 1e-8.
 """
 
 from threading import Lock
@@ -19,20 +22,19 @@ import numpy as np
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.machine import memory_bytes, show_bytes
-from qrcaudit.quantum.engines.mps_strings import StringPlan
+from qrcaudit.quantum.engines.mps_strings import SPIN, string_plan
 from qrcaudit.quantum.engines.packed import (
     constant,
     contract,
-    leading_eigenvectors,
     pack,
     real_parts,
 )
+from qrcaudit.quantum.engines.packed_eigen import leading_eigenvectors
 from qrcaudit.quantum.engines.packed_element import LANES, PACK
 from qrcaudit.quantum.engines.splitting import checked_dial, common_refusal, stage_count, stages
 from qrcaudit.quantum.problem import Engine, Estimate, Problem, product_states
 
-_SPIN = np.array([1.0, -1.0])
-_BLOCK_BYTES = 2**22  # of site tensors: enough rows to hide Python's time, few enough for the cache
+_BLOCK_BYTES = 2**23  # of site tensors: enough rows to hide Python's time, few enough for the cache
 _JACOBI_PRODUCTS = 16  # complex multiply-adds per cubed matrix size, over about four sweeps
 
 
@@ -47,31 +49,34 @@ def _fans(couplings: Array) -> list[Array]:
     return carried
 
 
-def _fan_tensor(couplings: Array, carried: Array, qubit: int, duration: float) -> Array:
+def _fan_tensor(angles: Array, carried: Array, qubit: int) -> Array:
     """A site of a diagonal operator, as (left bond, spin, right bond)."""
     before, after = carried[qubit : qubit + 2]
     phases = np.ones((1, 2, 1), dtype=complex)
     if before >= 0:
-        angle = duration * couplings[before, qubit]
-        phases = np.exp(-1j * angle * np.outer(_SPIN, _SPIN))[:, :, None]
+        phases = np.exp(-1j * angles[before, qubit] * np.outer(SPIN, SPIN))[:, :, None]
     if after < 0:
         return phases
     return phases * (np.eye(2)[None] if after == qubit else np.eye(2)[:, None])
 
 
-def _operators(problem: Problem, diagonal: float, transverse: float) -> list[list[Array]]:
-    """A stage's operators, with sites (left, new spin, spin, right). The last has the fields."""
+def _field_gates(problem: Problem, diagonal: float, transverse: float) -> Array:
+    """What a stage does to each qubit after the couplings, shape (qubits, 2, 2)."""
     angles = transverse * problem.fields[:, None, None]
-    turns = np.cos(angles) * np.eye(2) - 1j * np.sin(angles) * np.eye(2)[::-1]
-    turns *= np.exp(-1j * diagonal * problem.longitudinal[:, None, None] * _SPIN)
-    fans = _fans(problem.couplings * (diagonal != 0))
+    gates = np.cos(angles) * np.eye(2) - 1j * np.sin(angles) * np.eye(2)[::-1]
+    return gates * np.exp(-1j * diagonal * problem.longitudinal[:, None, None] * SPIN)
+
+
+def _operators(angles: Array, gates: Array) -> list[list[Array]]:
+    """The couplings by these angles, then the gates, with sites (left, new spin, spin, right)."""
+    fans = _fans(angles)
     return [
         [
             constant(
-                _fan_tensor(problem.couplings, carried, qubit, diagonal)[:, None]
-                * (turns[qubit] if carried is fans[-1] else np.eye(2))[:, :, None]
+                _fan_tensor(angles, carried, qubit)[:, None]
+                * (gate if carried is fans[-1] else np.eye(2))[:, :, None]
             )
-            for qubit in range(problem.qubits)
+            for qubit, gate in enumerate(gates)
         ]
         for carried in fans
     ]
@@ -152,12 +157,20 @@ class MatrixProductState(Engine):
         self.truncation_error = 0.0
         self._lock = Lock()
         self._caps = _caps(problem.qubits, bond)
-        self._strings = StringPlan(np.asarray(problem.paulis))
-        durations = stages(problem)
-        operators = {stage: _operators(problem, *stage) for stage in set(durations)}
-        self._stages = [operators[stage] for stage in durations]
+        self._strings = string_plan(np.asarray(problem.paulis))
+        *earlier, last = stages(problem)
+        operators = {
+            stage: _operators(stage[0] * problem.couplings, _field_gates(problem, *stage))
+            for stage in set(earlier)
+        }
+        angles, idle = last[0] * problem.couplings, _field_gates(problem, 0.0, 0.0)
+        distant = [] if problem.is_open_chain else _operators(np.triu(angles, 2), idle)
+        self._stages = [*(operators[stage] for stage in earlier), distant]
+        self._observables = self._strings.operators(
+            np.diag(angles, 1), _field_gates(problem, *last)
+        )
         group_bytes = 8 * PACK * 8.0 * (self._caps.astype(float) ** 2).sum()
-        self._block = LANES * int(np.clip(_BLOCK_BYTES / group_bytes, 1, 128))
+        self._block = LANES * int(np.clip(_BLOCK_BYTES / group_bytes, 1, 64))
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -169,7 +182,7 @@ class MatrixProductState(Engine):
     def estimate(cls, problem: Problem, bond: int = 16) -> Estimate:  # type: ignore[override]
         caps, fans = _caps(problem.qubits, checked_dial("bond", bond)), _fans(problem.couplings)
         bonds, products, sweeps = np.ones(len(caps)), 0.0, 0
-        for remaining in range(stage_count(problem), 0, -1):
+        for remaining in range(stage_count(problem) - 1, 0, -1):
             before = bonds
             bonds, stage_products, stage_sweeps = _stage_cost(before, fans, caps)
             settled = np.array_equal(before, bonds)
@@ -177,7 +190,10 @@ class MatrixProductState(Engine):
             sweeps += stage_sweeps * (remaining if settled else 1)
             if settled:
                 break
-        measuring, environments = StringPlan(np.asarray(problem.paulis)).cost(bonds)
+        if not problem.is_open_chain:
+            bonds, distant, _ = _stage_cost(bonds, _fans(np.triu(problem.couplings, 2)), caps)
+            products += distant
+        measuring, environments = string_plan(np.asarray(problem.paulis)).cost(bonds)
         operations = 8 * (products + measuring)
         sites = problem.qubits * (stage_count(problem) * len(fans) + 4 * sweeps + 8)
         elements = 2 * environments + 16 * bonds @ bonds
@@ -185,16 +201,17 @@ class MatrixProductState(Engine):
             operations=float(operations),
             memory=float(8 * PACK * (elements + 128 * problem.qubits * len(fans)))
             + 4 * _BLOCK_BYTES,
-            row_seconds=float(operations / 3.5e10 + sites * 2e-8),
-            setup_seconds=1e-4 * problem.qubits * (2 + len(fans) / 4),
+            row_seconds=float(operations / 4e10 + sites * 2e-8),
+            setup_seconds=1e-4 * problem.qubits * (4 + len(fans) / 4),
         )
 
     def expectations(self, angles: Array) -> Array:
-        out = np.empty((len(angles), self._strings.count))
-        for start in range(0, len(angles), self._block):
-            block = angles[start : start + self._block]
-            out[start : start + len(block)] = self._strings.values(self._evolve(block), len(block))
-        return out
+        out = np.empty((len(angles) + LANES, self._strings.count))
+        starts = range(0, len(angles), self._block)
+        states = (self._evolve(angles[start : start + self._block]) for start in starts)
+        for group, values in enumerate(self._strings.values(states, self._observables)):
+            out[group * LANES : (group + 1) * LANES] = values
+        return out[: len(angles)]
 
     def _evolve(self, angles: Array) -> list[Array]:
         states = pack(product_states(angles)[:, :, None, :, None])

@@ -79,6 +79,18 @@ def scale(typing: Any, value: Any, real: Any, imaginary: Any) -> Any:
     return _ELEMENT(value, types.float64, types.float64), build
 
 
+@intrinsic
+def times_real(typing: Any, value: Any, factor: Any) -> Any:
+    """The value times the factor's real part."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        real = builder.extract_value(args[1], 0)
+        parts = [builder.fmul(part, real) for part in cgutils.unpack_tuple(builder, args[0], 2)]
+        return cgutils.make_anonymous_struct(builder, parts)
+
+    return _ELEMENT(value, factor), build
+
+
 def _splat(builder: Any, number: Any) -> Any:
     first = builder.insert_element(ir.Constant(_VECTOR, None), number, ir.IntType(32)(0))
     return builder.shuffle_vector(

@@ -18,7 +18,7 @@ _OUTER = (0.0792036964311957, 0.353172906049774, -0.0420650803577195)
 _INNER = (0.209515106613362, -0.143851773179818, 0.434336666566456)
 _TRANSVERSE = (*_OUTER, 1 - 2 * sum(_OUTER), *_OUTER[::-1])
 _DIAGONAL = (*_INNER, *_INNER[::-1])
-_STEP_ANGLE = 0.5  # a step's length times the largest field; errors stay near 1e-6
+_STEP_ANGLE = 0.5  # a step's length times the largest field; errors are about 1e-5 or less
 
 
 def _steps(problem: Problem) -> int:
