@@ -13,6 +13,7 @@ from qrcaudit.quantum.engines.hermitian_kernel import (
     COMPLEX,
     TILE_QUBITS,
     expand,
+    position,
     sweep,
     write_traces,
 )
@@ -61,7 +62,7 @@ class Matrices:
 
     def __init__(self, qubits: int) -> None:
         self._qubits = qubits
-        self._matrix = aligned(4**qubits * LANES)
+        self._matrix = aligned(position(4**qubits) * LANES)
         self._tile = aligned(4**TILE_QUBITS * COMPLEX)
         groups = -(-qubits // TILE_QUBITS)
         self._widths = [(qubits + group) // groups for group in range(groups)]

@@ -41,7 +41,15 @@ def set_complex(memory: Memory, index: Index, value: tuple[Vector, Vector]) -> N
     entry[0], entry[LANES] = value
 
 
-_transposed = inline(transposed)
+def position(index: int) -> int:
+    """Where an entry lies. Without gaps, a tile's entries would compete for one set of the cache.
+
+    Indices that share no bit have positions that add up.
+    """
+    return index + (index >> 8) + (index >> 16) + (index >> 24)
+
+
+_transposed, _position = inline(transposed), inline(position)
 
 
 @inline
@@ -56,22 +64,23 @@ def _ket(index: int) -> int:
 
 
 @emitted
-def _expand(matrix: Memory, high: Memory, low: Memory, highs: Index, lows: Index) -> None:
-    with loop(0, highs) as first:
-        terms = [complex_at(high, first * 2 + term) for term in range(2)]
-        weights = [part for re, im in terms for part in (re + im, re - im)]
-        with loop(0, lows) as second:
-            parts = low + second * (2 * COMPLEX)
-            total = weights[0] * parts[0]
-            for part in range(1, 4):
-                total = total + weights[part] * parts[part * LANES]
-            matrix[(first * lows + second) * LANES] = total
+def _expand(
+    matrix: Memory, at: Index, high: Memory, first: Index, low: Memory, second: Index
+) -> None:
+    products = []
+    for term in range(2):
+        (a, b), (c, d) = complex_at(high, first * 2 + term), complex_at(low, second * 2 + term)
+        products.append((a + b) * c + (a - b) * d)
+    matrix[at * LANES] = products[0] + products[1]
 
 
 @kernel
 def expand(matrix: Array, high: Array, low: Array) -> None:
     """M of a sum of two Kronecker products, whose complex factors are (entries, 2 terms)."""
-    _expand(matrix, high, low, len(high) // (2 * COMPLEX), len(low) // (2 * COMPLEX))
+    lows = len(low) // (2 * COMPLEX)
+    for first in range(len(high) // (2 * COMPLEX)):
+        for second in range(lows):
+            _expand(matrix, _position(first * lows + second), high, first, low, second)
 
 
 @emitted
@@ -99,18 +108,20 @@ def _put_back(
 def _turn(tile: Memory, size: Index, step: Index, maps: Memory, qubit: Index) -> None:
     """Twice one qubit's map, on a complex tile. Its first row is taken to be (1, 0, 0, c)."""
     rows = [[(maps + qubit * 16 * LANES)[(4 * i + j) * LANES] for j in range(4)] for i in range(4)]
-    with loop(0, size, step * 4) as start, loop(start, start + step) as first:
-        a, b, c, d = (complex_at(tile, first + step * digit) for digit in range(4))
+    quarters = [tile + step * (digit * COMPLEX) for digit in range(4)]
+    with loop(0, size) as count:
+        first = Index(count.builder, count.builder.and_(count.value, (step * -1).value)) * 3 + count
+        a, b, c, d = (complex_at(quarter, first) for quarter in quarters)
         mapped = []
         for part, y in enumerate([c[1] - b[1], b[0] - c[0]]):
             one, x, z = a[part] + d[part], b[part] + c[part], a[part] - d[part]
             turned = [row[0] * one + row[1] * x + row[2] * y + row[3] * z for row in rows[1:]]
             mapped.append([one + rows[0][3] * z, *turned])
         (one_re, x_re, y_re, z_re), (one_im, x_im, y_im, z_im) = mapped
-        set_complex(tile, first, (one_re + z_re, one_im + z_im))
-        set_complex(tile, first + step, (x_re + y_im, x_im - y_re))
-        set_complex(tile, first + step * 2, (x_re - y_im, x_im + y_re))
-        set_complex(tile, first + step * 3, (one_re - z_re, one_im - z_im))
+        set_complex(quarters[0], first, (one_re + z_re, one_im + z_im))
+        set_complex(quarters[1], first, (x_re + y_im, x_im - y_re))
+        set_complex(quarters[2], first, (x_re - y_im, x_im + y_re))
+        set_complex(quarters[3], first, (one_re - z_re, one_im - z_im))
 
 
 @kernel
@@ -130,32 +141,36 @@ def sweep(
     more for each map, and is multiplied by `scale[0]`.
     """
     size, shift = 1 << 2 * width, 2 * below
+    offsets = np.empty((size, 2), dtype=np.intp)
+    for entry in range(size):
+        offsets[entry, 0] = _position(entry << shift)
+        offsets[entry, 1] = _position(_transposed(entry) << shift)
     for outer in range(1 << 2 * (qubits - width)):
         base = outer >> shift << shift + 2 * width | outer & (1 << shift) - 1
         mirror = _transposed(base)
         if mirror < base:
             continue
+        start, opposite = _position(base), _position(mirror)
         for entry in range(size):
-            here, there = base | entry << shift, mirror | _transposed(entry) << shift
+            here, there = start + offsets[entry, 0], opposite + offsets[entry, 1]
             _fetch(tile, entry, matrix, here, there)
         if len(phases):
             ket, bra = _ket(base), _ket(mirror)
             for entry in range(size):
                 _shift_phase(tile, entry, phases, ket | _KETS[entry], bra | _BRAS[entry])
         for place in range(width if len(maps) else 0):
-            _turn(tile, size, 1 << 2 * place, maps, qubits - 1 - below - place)
+            _turn(tile, size >> 2, 1 << 2 * place, maps, qubits - 1 - below - place)
         for entry in range(size):
-            here, there = base | entry << shift, mirror | _transposed(entry) << shift
+            here, there = start + offsets[entry, 0], opposite + offsets[entry, 1]
             _put_back(tile, entry, matrix, here, there, scale)
 
 
 @emitted
-def _to_letters(matrix: Memory, start: Index, step: Index) -> None:
-    with loop(start, start + step) as first:
-        places = [(first + step * digit) * LANES for digit in range(4)]
-        a, b, c, d = (matrix[place] for place in places)
-        for place, value in zip(places, [a + d, b + c, b - c, a - d], strict=True):
-            matrix[place] = value
+def _to_letters(matrix: Memory, first: Index, step: Index, double: Index) -> None:
+    places = [at * LANES for at in (first, first + step, first + double, first + double + step)]
+    a, b, c, d = (matrix[place] for place in places)
+    for place, value in zip(places, [a + d, b + c, b - c, a - d], strict=True):
+        matrix[place] = value
 
 
 @emitted
@@ -175,6 +190,8 @@ def write_traces(
         code = codes[wanted]
         for shift in range(2 * qubits, 0, -2):
             if code >> shift != previous >> shift:
-                _to_letters(matrix, code >> shift << shift, 1 << shift - 2)
-        _copy_signed(out, places[wanted], matrix, code, signs, wanted)
+                start, step = code >> shift << shift, 1 << shift - 2
+                for entry in range(start, start + step):
+                    _to_letters(matrix, _position(entry), _position(step), _position(2 * step))
+        _copy_signed(out, places[wanted], matrix, _position(code), signs, wanted)
         previous = code

@@ -28,15 +28,15 @@ from qrcaudit.quantum.engines.channels import (
 from qrcaudit.quantum.engines.hermitian_kernel import transposed
 from qrcaudit.quantum.engines.lanes import LANES, aligned
 from qrcaudit.quantum.engines.strings import power, string_count
-from qrcaudit.quantum.engines.transfer_kernel import ADVANCE, CLOSE, TILE, join_all, run_steps
-from qrcaudit.quantum.engines.transfer_plan import Plan, plan_outcomes, plan_strings
+from qrcaudit.quantum.engines.transfer_kernel import ADVANCE, contract
+from qrcaudit.quantum.engines.transfer_plan import Plan, half_slots, plan_outcomes, plan_strings
 from qrcaudit.quantum.problem import Engine, Estimate, Problem
 
 _ENTRIES = PAULI_MATRICES.reshape(4, 4).T / 2  # from (1, x, y, z) to a matrix's entries
 _COMPONENTS = PAULI_MATRICES.reshape(4, 4).conj()  # and back
 # From a map's 16 numbers to the real and imaginary parts of S[from, to].
 _LINKS = np.einsum("ti,jf->ftij", _ENTRIES, _COMPONENTS).reshape(16, 16)
-_BLOCK_VALUES = 2**15
+_BLOCK_VALUES = 2**16
 
 
 class ChainTransfer(Engine):
@@ -44,16 +44,15 @@ class ChainTransfer(Engine):
 
     def __init__(self, problem: Problem, **options: Any) -> None:
         super().__init__(problem)
-        self._layers = layer_count(problem)
-        self._maps = layer_maps(problem)
-        turns = 2 * np.diagonal(problem.couplings, 1) * problem.time / self._layers
-        self._bonds = np.exp(1j * turns)
+        self._layers = max(2, layer_count(problem))
+        self._maps = self._between = layer_maps(problem)
+        turns = 2 * np.diagonal(problem.couplings, 1) * problem.time / layer_count(problem)
+        self._bonds = np.exp(1j * np.outer(turns, [1, 1]))
+        if problem.depth == 1:  # the kernel needs two layers, so an idle one comes first
+            self._bonds[:, 0], self._between = 1, np.tile(np.eye(4), (problem.qubits, 1, 1))
         self._plan = _plan(problem)
-        self._pairs = _pairs(self._layers)
-        ends = self._maps @ _COMPONENTS
-        # Of O's four entries, two are real and the other two conjugate.
-        parts = [ends[..., 0].real, ends[..., 1].real, ends[..., 1].imag, ends[..., 3].real]
-        self._ends = np.stack(parts, axis=-1)
+        self._pairs, self._diagonal_pairs = _pairs(self._layers)
+        self._ends = _ends(self._maps, problem.bases)
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -63,12 +62,12 @@ class ChainTransfer(Engine):
 
     @classmethod
     def estimate(cls, problem: Problem, **options: Any) -> Estimate:
-        sites, layers, values = problem.qubits, layer_count(problem), string_count(problem)
+        sites, layers, values = problem.qubits, max(2, layer_count(problem)), string_count(problem)
         if problem.bases is None:
             plan = _plan(problem)
-            kinds, bonds = plan.steps[:, 0], plan.steps[:, 5]
-            passes = float(np.where(bonds < 0, 1.5, layers + 0.5)[kinds == ADVANCE].sum())
-            passes += 1.3 * np.count_nonzero(kinds == CLOSE) + 0.6 * values + sites
+            kinds, letters = plan.steps[:, 0], plan.steps[:, 4]
+            advances = np.where(letters, 1, 0.5)[kinds == ADVANCE].sum()
+            passes = (layers - 0.5) * advances + (kinds != ADVANCE).sum() + sites
             slots, joined = float(plan.slots), 0.0
         else:
             slots = power(2, sites // 2) + power(2, sites - sites // 2)
@@ -88,90 +87,85 @@ class ChainTransfer(Engine):
 
     def expectations(self, angles: Array) -> Array:
         width = len(np.asarray(self.problem.paulis))
-        values = np.empty((len(angles), width))
-        slots, paths = self._workspace()
-        out = np.empty((width, LANES))
-        for start, links in self._links(angles):
-            self._run(slots, paths, links, self._ends, out.reshape(-1))
-            values[start : start + LANES] = out.T[: len(angles) - start]
-        return values
+        values = np.empty((-(-len(angles) // LANES), LANES, width))
+        for groups, found in self._blocks(angles, width):
+            values[groups] = found[:, 0].swapaxes(1, 2)
+        return values.reshape(-1, width)[: len(angles)]
 
     def probabilities(self, angles: Array) -> Array:
-        sites, bases = self.problem.qubits, np.asarray(self.problem.bases)
-        halves, lefts = _halves(sites), 2 ** (sites // 2)
-        rights = 2**sites // lefts
-        values = np.empty((len(angles), len(bases), lefts, rights))
-        slots, paths = self._workspace()
-        out = np.empty((*halves, LANES))
-        flat, wanted = out.reshape(-1), out[:lefts, :rights].transpose(2, 0, 1)
-        # The projectors (1 + P)/2 and (1 - P)/2 take the places of the first two letters.
-        along = self._ends[np.arange(sites), bases]
-        ends = np.zeros((len(bases), sites, 4, 4))
-        ends[:, :, 0], ends[:, :, 1] = self._ends[:, 0] + along, self._ends[:, 0] - along
-        ends /= 2
-        for start, links in self._links(angles):
-            for setting, projectors in enumerate(ends):
-                self._run(slots, paths, links, projectors, flat)
-                join_all(slots, self._layers, 1, *halves, flat, 0)
-                values[start : start + LANES, setting] = wanted[: len(angles) - start]
-        return np.maximum(values, 0, out=values).reshape(len(angles), len(bases), 2**sites)
+        sites, settings = self.problem.qubits, len(self._ends)
+        halves, lefts, rights = half_slots(sites), 2 ** (sites // 2), 2 ** (sites - sites // 2)
+        values = np.empty((-(-len(angles) // LANES), LANES, settings, lefts, rights))
+        for groups, found in self._blocks(angles, halves[0] * halves[1]):
+            found = np.maximum(found, 0, out=found).reshape(-1, settings, *halves, LANES)
+            values[groups] = np.moveaxis(found[:, :, :lefts, :rights], -1, 1)
+        return values.reshape(-1, settings, 2**sites)[: len(angles)]
 
-    def _run(self, slots: Array, paths: Array, links: Array, ends: Array, out: Array) -> None:
-        run_steps(self._plan.steps, slots, paths, links, ends, self._bonds, self._pairs, out)
-
-    def _workspace(self) -> tuple[Array, Array]:
-        sites, size = self.problem.qubits, 4**self._layers
+    def _blocks(self, angles: Array, width: int) -> Iterator[tuple[slice, Array]]:
+        """Runs of groups of LANES rows, and their values (groups, settings, width, lanes)."""
+        sites, size, settings = self.problem.qubits, 4**self._layers, len(self._ends)
         slots = aligned(self._plan.slots * (size + 1) * LANES)
-        # A distribution's unused slots are joined too, and a lone qubit's left half is all ones.
-        slots[: None if self.problem.paulis is None else size * LANES] = 1
+        slots[:] = 1  # besides the first slot, entries that are skipped must be finite
         paths = aligned(sites * (size // 4 + 1) * 2 * LANES)
         paths.reshape(sites, -1, 2, LANES)[:, 0] = [[1], [0]]
-        return slots, paths
+        links = aligned((4 * self._layers - 3) * sites * 8 * LANES)
+        shared = _in_parts(_LINKS, self._between.reshape(sites, 16, 1))
+        links[sites * 8 * LANES :].reshape(-1, sites, 32, LANES)[:] = shared
 
-    def _links(self, angles: Array) -> Iterator[tuple[int, Array]]:
-        """The first row and the links of each vector of rows, in one reused array."""
-        sites, uploads = self.problem.qubits, angles.shape[1]
-        flat = aligned(self._layers * 16 * sites * 2 * LANES)
-        links = flat.reshape(self._layers, 4, sites, 4, 2, LANES)
-        shared = (_LINKS @ self._maps.reshape(sites, 16).T).reshape(4, 4, sites, 1).swapaxes(1, 2)
-        links[..., 0, :], links[..., 1, :] = shared.real, shared.imag
-        step = LANES * max(1, _BLOCK_VALUES // (sites * LANES * (32 * uploads - 24)))
-        for start in range(0, len(angles), step):
-            groups = -(-min(step, len(angles) - start) // LANES)
-            chosen = np.minimum(np.arange(start, start + groups * LANES), len(angles) - 1)
-            block = np.ascontiguousarray(angles[chosen].transpose(1, 2, 3, 0))
-            first = _in_parts(_ENTRIES, first_upload(block[0]))
-            first = first.reshape(4, 2, sites, groups, LANES).transpose(3, 2, 0, 1, 4)
-            later = _in_parts(_LINKS, maps_with_uploads(self._maps, block, uploads - 1))
-            later = later.reshape(uploads - 1, 4, 4, 2, sites, groups, LANES)
-            later = later.transpose(5, 0, 1, 4, 2, 3, 6)
-            for group in range(groups):
-                links[0, 0] = first[group]
-                if uploads > 1:
-                    links[1:uploads] = later[group]
-                yield start + group * LANES, flat
+        per_row = max(settings * width, sites * (32 * angles.shape[1] - 24))
+        step, total = max(1, _BLOCK_VALUES // (per_row * LANES)), -(-len(angles) // LANES)
+        out = np.empty((min(step, total), settings, width, LANES))
+        fixed = self._ends, self._bonds, self._pairs, self._diagonal_pairs
+        for start in range(0, total, step):
+            stop = min(start + step, total)
+            chosen = np.minimum(np.arange(start * LANES, stop * LANES), len(angles) - 1)
+            varying = self._varying_links(angles[chosen])
+            contract(self._plan.steps, slots, paths, links, varying, *fixed, out[: stop - start])
+            yield slice(start, stop), out[: stop - start]
+
+    def _varying_links(self, angles: Array) -> Array:
+        """The links that depend on the row, for whole groups of rows."""
+        groups = len(angles) // LANES
+        uploads = np.ascontiguousarray(angles.transpose(1, 2, 3, 0))
+        parts = [_in_parts(_ENTRIES, first_upload(uploads[0]).swapaxes(0, 1))]
+        for maps in maps_with_uploads(self._maps, uploads, len(uploads) - 1):
+            parts.append(_in_parts(_LINKS, maps.reshape(16, -1, len(angles)).swapaxes(0, 1)))
+        grouped = [part.reshape(-1, groups, LANES).swapaxes(0, 1) for part in parts]
+        return np.ascontiguousarray(np.concatenate(grouped, axis=1).reshape(groups, -1))
 
 
 def _in_parts(matrix: Array, vectors: Array) -> Array:
-    """A complex matrix times real vectors (..., sites, rows), as real and imaginary parts."""
-    parts = np.stack([matrix.real, matrix.imag], axis=1).reshape(-1, len(matrix))
-    return parts @ vectors.reshape(-1, len(matrix), vectors.shape[-2] * vectors.shape[-1])
+    """A complex matrix times real vectors (sites, size, rows), each entry as its two parts."""
+    return np.stack([matrix.real, matrix.imag], axis=1).reshape(-1, len(matrix)) @ vectors
 
 
-def _halves(sites: int) -> tuple[int, int]:
-    """The numbers of outcomes of the two halves, each at least one tile."""
-    return max(TILE, 2 ** (sites // 2)), max(TILE, 2 ** (sites - sites // 2))
+def _ends(maps: Array, bases: Array | None) -> Array:
+    """O for each setting, site and letter. Two of its entries are real, and two conjugate."""
+    entries = maps @ _COMPONENTS
+    parts = [entries[..., 0].real, entries[..., 1].real, entries[..., 1].imag, entries[..., 3].real]
+    letters = np.stack(parts, axis=-1)
+    if bases is None:
+        return letters[None]
+    # The projectors (1 + P)/2 and (1 - P)/2 take the places of the letters 0 and 1.
+    along = letters[np.arange(len(maps)), bases]
+    ends = np.zeros((len(bases), *letters.shape))
+    ends[:, :, 0], ends[:, :, 1] = (letters[:, 0] + along) / 2, (letters[:, 0] - along) / 2
+    return ends
 
 
 def _plan(problem: Problem) -> Plan:
     if problem.paulis is None:
-        return plan_outcomes(problem.qubits, _halves(problem.qubits))
+        return plan_outcomes(problem.qubits)
     return plan_strings(tuple(map(bytes, problem.paulis.astype(np.uint8))))
 
 
-def _pairs(layers: int) -> Array:
-    """For each digit, the entries where it is 0 and their mirrors, each pair once."""
+def _pairs(layers: int) -> tuple[Array, int]:
+    """For each digit, the entries where it is 0 with their mirrors, as `contract` takes them."""
     others = np.arange(4 ** (layers - 1))
-    pairs = np.stack([others, transposed(others)], axis=1)[others <= transposed(others)]
+    others = others[others <= transposed(others)]
+    off_diagonal = (others ^ others >> 1) & 1
+    others = others[np.argsort(off_diagonal, kind="stable")]
+    pairs = np.stack([others, transposed(others)], axis=1)
     shifts = 2 * np.arange(layers)[:, None, None]
-    return pairs >> shifts << shifts + 2 | pairs & (1 << shifts) - 1
+    spread = pairs >> shifts << shifts + 2 | pairs & (1 << shifts) - 1
+    return spread, len(others) - int(off_diagonal.sum())

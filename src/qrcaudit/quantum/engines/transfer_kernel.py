@@ -1,45 +1,65 @@
-"""Kernels that contract a chain's circuit from its ends inwards, one row to a vector lane.
+"""The kernel that contracts a chain's circuit from its ends inwards, one row to a vector lane.
 
 An environment is a Hermitian matrix on L layers, stored as in `hermitian_kernel`, with the last
-layer's digit lowest. Environments lie one after another in `slots`; the first holds all ones.
-They lie 4^L + 1 entries apart, so that equal entries do not compete for a line of the cache.
-A step reads an entry and its mirror before it writes either, so it may work in place.
-"""
+layer's digit lowest. Environments lie in slots 4^L + 1 entries apart, so that equal entries do
+not compete for a line of the cache. The first slot holds all ones. A step reads an entry and its
+mirror before it writes either, so it may work in place. The kinds of step are:
 
-from typing import Any
+    ADVANCE     multiply by a site's weights, and cross the next bond in all layers but the last
+    CLOSE       multiply by the site's measured operator, and cross the bond in the last layer
+    STOP        multiply by the weights and the operator, cross nothing, and transpose
+    JOIN        the sum of products of a closed and a stopped environment, which is one value
+    JOIN_ALL    the same for every pair from two runs of slots
+"""
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engines.hermitian_kernel import complex_at, set_complex, times
 from qrcaudit.quantum.engines.jit import kernel
 from qrcaudit.quantum.engines.lanes import LANES, Index, Memory, Register, Vector, emitted, loop
 
-ADVANCE, CLOSE, JOIN = range(3)  # the kinds of step
-NO_BOND = -1  # for the last site before a JOIN, whose result is stored transposed
+ADVANCE, CLOSE, STOP, JOIN, JOIN_ALL = range(5)
 TILE = 4 if LANES == 8 else 2  # a tile of TILE² sums fits in the registers
+_MIRROR = (0, 2, 1, 3)  # each digit with its ket and bra exchanged
 
-Block = list[Vector]
-
-
-def _weighted(here: Vector, there: Vector, weight: tuple[Vector, Vector]) -> tuple[Vector, Vector]:
-    """An entry of M and its mirror, once the entry of V is multiplied by a complex weight."""
-    return weight[0] * here + weight[1] * there, weight[0] * there - weight[1] * here
+Block = list[Vector]  # the four entries that differ in one digit
+Weight = tuple[Vector, Vector]
 
 
-def _across_bond(own: Block, mirror: Block, cos: Vector, sin: Vector) -> Block:
-    """One layer's digit of M + X M X + cos (X M + M X) + sin (X Mᵀ - Mᵀ X)."""
-    same, other = own[0] + own[3], own[1] + own[2]
-    same, other = same + cos * other, other + cos * same
-    skew, tilt = mirror[1] - mirror[2], mirror[3] - mirror[0]
-    return [same + sin * skew, other + sin * tilt, other - sin * tilt, same - sin * skew]
+def _read(slots: Memory, start: Index, step: Index | int = 1) -> Block:
+    return [(slots + start * LANES)[step * (digit * LANES)] for digit in range(4)]
 
 
-def _read(slots: Memory, start: Index, step: Any) -> Block:
-    return [slots[(start + step * digit) * LANES] for digit in range(4)]
-
-
-def _write(slots: Memory, start: Index, step: Any, block: Block) -> None:
+def _write(slots: Memory, start: Index, block: Block, step: Index | int = 1) -> None:
     for digit, value in enumerate(block):
-        slots[(start + step * digit) * LANES] = value
+        (slots + start * LANES)[step * (digit * LANES)] = value
+
+
+def _multiply(own: Block, mirror: Block, digit: int, weight: Weight) -> None:
+    """Multiply an entry of V by a complex weight, which changes two entries of M."""
+    here, there = own[digit], mirror[_MIRROR[digit]]
+    own[digit] = weight[0] * here + weight[1] * there
+    mirror[_MIRROR[digit]] = weight[0] * there - weight[1] * here
+
+
+def _measure(own: Block, mirror: Block, ends: Memory, end: Index) -> None:
+    """Multiply by a measured operator, whose four numbers are O[0], Re O[1], Im O[1] and O[3]."""
+    zero, real, imaginary, one = (ends.spread(end * 4 + part) for part in range(4))
+    for block, other in (own, mirror), (mirror, own):
+        _multiply(block, other, 1, (real, imaginary))
+        block[0], block[3] = zero * block[0], one * block[3]
+
+
+def _across(own: Block, mirror: Block, bonds: Memory, bond: Index) -> tuple[Block, Block]:
+    """One layer's digit of M + X M X + cos (X M + M X) + sin (X Mᵀ - Mᵀ X)."""
+    cos, sin = bonds.spread(bond * 2), bonds.spread(bond * 2 + 1)
+
+    def one_side(block: Block, other: Block) -> Block:
+        even, odd = block[0] + block[3], block[1] + block[2]
+        even, odd = even + cos * odd, odd + cos * even
+        skew, tilt = other[1] - other[2], other[3] - other[0]
+        return [even + sin * skew, odd + sin * tilt, odd - sin * tilt, even - sin * skew]
+
+    return one_side(own, mirror), one_side(mirror, own)
 
 
 @emitted
@@ -58,24 +78,26 @@ def _weigh(
     path: Index,
     links: Memory,
     link: Index,
+    bonds: Memory,
+    bond: Index,
 ) -> None:
-    own, mirror = _read(slots, origin + here, 1), _read(slots, origin + there, 1)
-    so_far = complex_at(paths, path)
-    for digit, opposite in enumerate([0, 2, 1, 3]):
-        weight = times(so_far, complex_at(links, link + digit))
-        own[digit], mirror[opposite] = _weighted(own[digit], mirror[opposite], weight)
-    _write(slots, to + here, 1, own)
-    _write(slots, to + there, 1, mirror)
+    """The weights, and the bond in the last layer but one."""
+    own, mirror = _read(slots, origin + here, 4), _read(slots, origin + there, 4)
+    for digit in range(4):
+        last = complex_at(links, link + 4 * digit)
+        _multiply(own, mirror, digit, times(complex_at(paths, path + digit), last))
+    own, mirror = _across(own, mirror, bonds, bond)
+    _write(slots, to + here, own, 4)
+    _write(slots, to + there, mirror, 4)
 
 
 @emitted
 def _cross(
     slots: Memory, here: Index, there: Index, step: Index, bonds: Memory, bond: Index
 ) -> None:
-    own, mirror = _read(slots, here, step), _read(slots, there, step)
-    cos, sin = bonds.spread(bond * 2), bonds.spread(bond * 2 + 1)
-    _write(slots, here, step, _across_bond(own, mirror, cos, sin))
-    _write(slots, there, step, _across_bond(mirror, own, cos, sin))
+    own, mirror = _across(_read(slots, here, step), _read(slots, there, step), bonds, bond)
+    _write(slots, here, own, step)
+    _write(slots, there, mirror, step)
 
 
 @emitted
@@ -89,27 +111,41 @@ def _close(
     end: Index,
     bonds: Memory,
     bond: Index,
-    ending: Index,
 ) -> None:
-    own, mirror = _read(slots, origin + here, 1), _read(slots, origin + there, 1)
-    zero, real, imaginary, one = (ends.spread(end * 4 + part) for part in range(4))
-    own[1], mirror[2] = _weighted(own[1], mirror[2], (real, imaginary))
-    mirror[1], own[2] = _weighted(mirror[1], own[2], (real, imaginary))
-    for block in own, mirror:
-        block[0], block[3] = zero * block[0], one * block[3]
-    with ending.equals(0):
-        cos, sin = bonds.spread(bond * 2), bonds.spread(bond * 2 + 1)
-        _write(slots, to + here, 1, _across_bond(own, mirror, cos, sin))
-        _write(slots, to + there, 1, _across_bond(mirror, own, cos, sin))
-    with ending.equals(NO_BOND):
-        _write(slots, to + here, 1, [mirror[digit] for digit in (0, 2, 1, 3)])
-        _write(slots, to + there, 1, [own[digit] for digit in (0, 2, 1, 3)])
+    own, mirror = _read(slots, origin + here), _read(slots, origin + there)
+    _measure(own, mirror, ends, end)
+    own, mirror = _across(own, mirror, bonds, bond)
+    _write(slots, to + here, own)
+    _write(slots, to + there, mirror)
+
+
+@emitted
+def _stop(
+    slots: Memory,
+    to: Index,
+    origin: Index,
+    here: Index,
+    there: Index,
+    paths: Memory,
+    path: Index,
+    links: Memory,
+    link: Index,
+    ends: Memory,
+    end: Index,
+) -> None:
+    own, mirror = _read(slots, origin + here), _read(slots, origin + there)
+    for digit in range(4):
+        weight = times(complex_at(paths, path), complex_at(links, link + digit))
+        _multiply(own, mirror, digit, weight)
+    _measure(own, mirror, ends, end)
+    _write(slots, to + here, [mirror[digit] for digit in _MIRROR])
+    _write(slots, to + there, [own[digit] for digit in _MIRROR])
 
 
 @emitted
 def _join(out: Memory, place: Index, slots: Memory, left: Index, right: Index, size: Index) -> None:
     def products(start: Index) -> Block:
-        sides = _read(slots, left + start, 1), _read(slots, right + start, 1)
+        sides = _read(slots, left + start), _read(slots, right + start)
         return [a * b for a, b in zip(*sides, strict=True)]
 
     sums = [Register(product) for product in products(size * 0)]
@@ -120,90 +156,99 @@ def _join(out: Memory, place: Index, slots: Memory, left: Index, right: Index, s
 
 
 @emitted
-def _join_tile(
-    out: Memory,
-    place: Index,
-    width: Index,
-    slots: Memory,
-    left: Index,
-    right: Index,
-    size: Index,
-    stride: Index,
+def _join_all(
+    out: Memory, place: Index, slots: Memory, lefts: Index, rights: Index, size: Index
 ) -> None:
-    def products(entry: Index) -> Block:
-        lefts, rights = (
-            [slots[(side + stride * k + entry) * LANES] for k in range(TILE)]
-            for side in (left, right)
-        )
-        return [a * b for a in lefts for b in rights]
+    """Slots 1 to `lefts` with the next `rights`. Both counts are whole tiles."""
+    with loop(0, lefts, TILE) as left, loop(0, rights, TILE) as right:
 
-    sums = [Register(product) for product in products(size * 0)]
-    with loop(1, size) as entry:
-        for total, product in zip(sums, products(entry), strict=True):
-            total.set(total.get() + product)
-    for k, total in enumerate(sums):
-        out[(place + width * (k // TILE) + k % TILE) * LANES] = total.get()
+        def products(entry: Index) -> Block:
+            first, second = (
+                [slots[((slot + k) * (size + 1) + entry) * LANES] for k in range(1, TILE + 1)]
+                for slot in (left, lefts + right)
+            )
+            return [a * b for a in first for b in second]
+
+        sums = [Register(product) for product in products(size * 0)]
+        with loop(1, size) as entry:
+            for total, product in zip(sums, products(entry), strict=True):
+                total.set(total.get() + product)
+        for k, total in enumerate(sums):
+            out[(place + (left + k // TILE) * rights + right + k % TILE) * LANES] = total.get()
+
+
+@emitted
+def _copy(to: Memory, origin: Memory, start: Index, count: Index) -> None:
+    with loop(0, count, LANES) as offset:
+        to[offset] = origin[start + offset]
 
 
 @kernel
-def run_steps(
+def contract(
     steps: Array,
     slots: Array,
     paths: Array,
     links: Array,
+    varying: Array,
     ends: Array,
     bonds: Array,
     pairs: Array,
+    diagonal_pairs: int,
     out: Array,
 ) -> None:
-    """Take the steps, each (kind, to, origin, site, letter, bond), for one vector of rows.
+    """Fill `out` (groups, settings, values, lanes) by steps (kind, to, origin, site, letter, bond).
 
-    `links` is complex (layers, 4, sites, 4): a site's weight from one layer's digit to the next.
-    `pairs[k]` lists the entries whose digit k is 0, each with its mirror. A JOIN writes to
-    `out[to]` the product of the slots `origin` and `site`.
+    `links` holds complex weights: (sites, 4) for the first digit, then (L - 1, sites, 4, 4) from
+    each digit to the next. Each group's `varying` replaces its start.
+    `pairs[k]` lists the entries whose digit k is 0, each with its mirror. For k > 0 the first
+    `diagonal_pairs` are all that the identity reads, and an ADVANCE with letter 0 keeps to them.
+    `bonds` holds exp(2 i J dt) twice for each bond: in the earlier layers, and in the last.
+    A join's two operands are `origin` and `site`. It needs two layers or more.
     """
-    layers, count, sites = len(pairs), pairs.shape[1], len(ends)
+    layers, count, sites = len(pairs), pairs.shape[1], ends.shape[1]
     size = 1 << 2 * layers
-    stride, prefixes = size + 1, size >> 2
-    # The weight of each path up to the last layer but one. A site's first slot of these holds 1.
-    for site in range(sites):
-        start = origin = site * (prefixes + 1)
-        for layer in range(layers - 1):
-            for path in range((4 << 2 * layer) - 1, -1, -1):
-                link = ((4 * layer + (path >> 2 & 3)) * sites + site) * 4 + (path & 3)
-                _extend(paths, start + 1 + path, origin + (path >> 2), links, link)
-            origin = start + 1
-    for step in range(len(steps)):
-        kind, site, bond = steps[step, 0], steps[step, 3], steps[step, 5]
-        to, origin = steps[step, 1] * stride, steps[step, 2] * stride
-        if kind == ADVANCE:
-            start = site * (prefixes + 1) + (layers > 1)
-            for pair in range(count):
-                here, there = pairs[0, pair, 0], pairs[0, pair, 1]
-                link = ((4 * (layers - 1) + (here >> 2 & 3)) * sites + site) * 4
-                _weigh(slots, to, origin, here, there, paths, start + (here >> 2), links, link)
-            for digit in range(1, layers if bond >= 0 else 1):
-                for pair in range(count):
-                    here, there = to + pairs[digit, pair, 0], to + pairs[digit, pair, 1]
-                    _cross(slots, here, there, 1 << 2 * digit, bonds, bond)
-        elif kind == CLOSE:
-            end = 4 * site + steps[step, 4]
-            for pair in range(count):
-                here, there = pairs[0, pair, 0], pairs[0, pair, 1]
-                _close(slots, to, origin, here, there, ends, end, bonds, bond, min(bond, 0))
-        else:
-            _join(out, steps[step, 1], slots, origin, site * stride, size)
-
-
-@kernel
-def join_all(
-    slots: Array, layers: int, first: int, lefts: int, rights: int, out: Array, place: int
-) -> None:
-    """Every product of `lefts` slots from `first` with the next `rights`, both whole tiles."""
-    size = 1 << 2 * layers
-    stride = size + 1
-    for left in range(0, lefts, TILE):
-        for right in range(0, rights, TILE):
-            sides = (first + left) * stride, (first + lefts + right) * stride
-            at = place + left * rights + right
-            _join_tile(out, at, rights, slots, sides[0], sides[1], size, stride)
+    stride, prefixes = size + 1, (size >> 2) + 1
+    for group in range(len(out)):
+        _copy(links, varying, group * varying.shape[1], varying.shape[1])
+        # Each site's weight of every path up to the last layer but one, after an entry of 1.
+        for site in range(sites):
+            start = site * prefixes
+            for layer in range(layers - 1):
+                for path in range((4 << 2 * layer) - 1, -1, -1):
+                    link = 4 * site + path
+                    if layer:
+                        link = 4 * sites + 16 * ((layer - 1) * sites + site) + (path & 15)
+                    _extend(paths, start + 1 + path, start + (layer > 0) + (path >> 2), links, link)
+        for setting in range(len(ends)):
+            place = (group * len(ends) + setting) * out.shape[2]
+            for step in range(len(steps)):
+                kind, site, letter = steps[step, 0], steps[step, 3], steps[step, 4]
+                to, origin = steps[step, 1] * stride, steps[step, 2] * stride
+                bond = 2 * steps[step, 5] + (kind == CLOSE)
+                start, last = site * prefixes + 1, 4 * sites + 16 * ((layers - 2) * sites + site)
+                end = (setting * sites + site) * 4 + letter
+                if kind == ADVANCE:
+                    needed = count if letter else diagonal_pairs
+                    for pair in range(needed):
+                        here, there = pairs[1, pair, 0], pairs[1, pair, 1]
+                        path, link = start + (here >> 2), last + (here & 3)
+                        _weigh(
+                            slots, to, origin, here, there, paths, path, links, link, bonds, bond
+                        )
+                    for digit in range(2, layers):
+                        for pair in range(needed):
+                            here, there = to + pairs[digit, pair, 0], to + pairs[digit, pair, 1]
+                            _cross(slots, here, there, 1 << 2 * digit, bonds, bond)
+                elif kind == CLOSE:
+                    for pair in range(count):
+                        here, there = pairs[0, pair, 0], pairs[0, pair, 1]
+                        _close(slots, to, origin, here, there, ends, end, bonds, bond)
+                elif kind == STOP:
+                    for pair in range(count):
+                        here, there = pairs[0, pair, 0], pairs[0, pair, 1]
+                        path, link = start + (here >> 2), last + (here & 15)
+                        _stop(slots, to, origin, here, there, paths, path, links, link, ends, end)
+                elif kind == JOIN:
+                    _join(out, place + steps[step, 1], slots, origin, site * stride, size)
+                else:
+                    _join_all(out, place, slots, steps[step, 2], site, size)

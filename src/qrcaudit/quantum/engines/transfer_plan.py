@@ -1,7 +1,7 @@
 """The steps that contract a chain, for given Pauli strings or measurement bases.
 
-An environment is named by its side, by the letters on its sites counted from that end, and by
-whether it has crossed the next bond. Strings share every environment that they have in common.
+An environment is named by the kind of step that made it, its side, and the letters on its sites
+counted from that end. Strings share every environment that they have in common.
 """
 
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ from functools import lru_cache
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.engines.transfer_kernel import ADVANCE, CLOSE, JOIN, NO_BOND
+from qrcaudit.quantum.engines.transfer_kernel import ADVANCE, CLOSE, JOIN, JOIN_ALL, STOP, TILE
 
 _LEFT, _RIGHT = 0, 1
-Step = tuple[int, int, int, int, int, int]
+Step = list[int]
 
 
 @dataclass(frozen=True)
 class Plan:
-    steps: Array  # as `run_steps` takes them
+    steps: Array  # as `contract` takes them
     slots: int
 
 
@@ -28,26 +28,30 @@ def plan_strings(strings: tuple[bytes, ...]) -> Plan:
     sites = len(strings[0])
     middle = sites // 2
     steps: list[Step] = []
-    known: dict[tuple[int, int, bytes, bool], int] = {}
+    known: dict[tuple[int, int, bytes], int] = {}
 
-    def add(kind: int, side: int, letters: bytes, crossed: bool, origin: int) -> int:
-        site, bond = _position(side, len(letters) - (kind == CLOSE), sites, crossed)
-        letter = letters[-1] if kind == CLOSE else 0
-        known[kind, side, letters, crossed] = len(known) + 1
-        steps.append((kind, len(known), origin, site, letter, bond))
-        return len(known)
+    def add(kind: int, side: int, letters: bytes, origin: int) -> int:
+        site = _site(side, len(letters) - (kind != ADVANCE), sites)
+        known[kind, side, letters] = len(steps) + 1
+        letter = 0 if kind == ADVANCE else letters[-1]
+        steps.append([kind, len(steps) + 1, origin, site, letter, site - side])
+        if kind == CLOSE and letter:
+            steps[origin - 1][4] = 1  # its ADVANCE now serves more than the identity
+        return len(steps)
 
-    def environment(side: int, letters: bytes, crossed: bool) -> int:
+    def closed(side: int, letters: bytes) -> int:
         have = len(letters)
-        while have and (CLOSE, side, letters[:have], crossed or have < len(letters)) not in known:
+        while have and (CLOSE, side, letters[:have]) not in known:
             have -= 1
-        value = known.get((CLOSE, side, letters[:have], crossed or have < len(letters)), 0)
+        value = known.get((CLOSE, side, letters[:have]), 0)
         for length in range(have, len(letters)):
-            onward = crossed or length + 1 < len(letters)
-            key = (ADVANCE, side, letters[:length], onward)
-            value = known.get(key) or add(*key, value)
-            value = add(CLOSE, side, letters[: length + 1], onward, value)
+            key = (ADVANCE, side, letters[:length])
+            value = add(CLOSE, side, letters[: length + 1], known.get(key) or add(*key, value))
         return value
+
+    def stopped(side: int, letters: bytes) -> int:
+        key = (STOP, side, letters)
+        return known.get(key) or add(*key, closed(side, letters[:-1]))
 
     # In this order an environment's uses lie close together, so few are alive at once.
     spans = [(sites - len(s.lstrip(b"\0")), len(s.rstrip(b"\0")) - 1) for s in strings]
@@ -55,37 +59,42 @@ def plan_strings(strings: tuple[bytes, ...]) -> Plan:
         (first, last), string = spans[place], strings[place]
         from_right = middle <= first <= last
         cut = first + 1 if from_right else max(0, min(last, middle))
-        left = environment(_LEFT, string[:cut], not from_right)
-        right = environment(_RIGHT, string[cut:][::-1], from_right)
-        steps.append((JOIN, place, left, right, 0, 0))
+        left = (stopped if from_right else closed)(_LEFT, string[:cut])
+        right = (closed if from_right else stopped)(_RIGHT, string[cut:][::-1])
+        steps.append([JOIN, place, left, right, 0, 0])
     return _reusing_slots(steps)
 
 
-@lru_cache(maxsize=256)
-def plan_outcomes(sites: int, halves: tuple[int, int]) -> Plan:
-    """Each half's environment for each of its outcomes, whose bit is the site's letter.
-
-    The left ones start at slot 1, and the right ones `halves[0]` slots later, in outcome order.
-    """
+@lru_cache(maxsize=32)
+def plan_outcomes(sites: int) -> Plan:
+    """Each half's environment for each of its outcomes, whose bit is the site's letter."""
+    lefts, rights = half_slots(sites)
     steps: list[Step] = []
     for side, length in (_LEFT, sites // 2), (_RIGHT, sites - sites // 2):
-        start = 1 + side * halves[0]
-        live = [start]
+        live = [1 + side * lefts]
         for done in range(length):
-            site, bond = _position(side, done, sites, side == _LEFT or done + 1 < length)
+            site = _site(side, done, sites)
             gap = 1 << (length - 1 - done if side == _LEFT else done)
             for slot in live:
-                steps.append((ADVANCE, slot, slot if done else 0, site, 0, bond))
-                steps.append((CLOSE, slot + gap, slot, site, 1, bond))
-                steps.append((CLOSE, slot, slot, site, 0, bond))
+                kind, origin = STOP, slot if done else 0
+                if side == _LEFT or done + 1 < length:
+                    steps.append([ADVANCE, slot, origin, site, 1, site - side])
+                    kind, origin = CLOSE, slot
+                steps += [
+                    [kind, slot + bit * gap, origin, site, bit, site - side] for bit in (1, 0)
+                ]
             live += [slot + gap for slot in live]
-    return Plan(np.array(steps), 1 + sum(halves))
+    return Plan(np.array([*steps, [JOIN_ALL, 0, lefts, rights, 0, 0]]), 1 + lefts + rights)
 
 
-def _position(side: int, done: int, sites: int, crossed: bool) -> tuple[int, int]:
-    """The next site after `done` from one end, and the bond that follows it."""
-    site = done if side == _LEFT else sites - 1 - done
-    return site, site - side if crossed else NO_BOND
+def half_slots(sites: int) -> tuple[int, int]:
+    """The numbers of outcomes of the two halves, each raised to at least one tile."""
+    return max(TILE, 2 ** (sites // 2)), max(TILE, 2 ** (sites - sites // 2))
+
+
+def _site(side: int, done: int, sites: int) -> int:
+    """The next site after `done` from one end. The bond beyond it has the number site - side."""
+    return done if side == _LEFT else sites - 1 - done
 
 
 def _reusing_slots(steps: list[Step]) -> Plan:
