@@ -1,0 +1,87 @@
+"""`qrcaudit features`: counts or a circuit in, a CSV table of features out."""
+
+import csv
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qrcaudit.core.errors import InputError
+
+_QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".oq2", ".oq3")
+
+
+def features(
+    file: Path,
+    bit_order: str | None,
+    qubits: int | None,
+    angles: Path | None,
+    observables: str = "z+zz",
+    bases: Sequence[str] = (),
+    shots: int | None = None,
+    seed: int = 0,
+) -> None:
+    """Print one line of features for each row of counts, or of angles.
+
+    `file` holds counts in the Z basis, and each of `bases` is "BASIS=FILE" for another.
+    `observables` is a set's name, or Pauli strings separated by commas.
+    """
+    wanted: Any = observables
+    if not observables.lower().strip("ixyz0123456789, ") and observables.lower() not in (
+        "z",
+        "xyz",
+    ):
+        wanted = observables.replace(",", " ").split()
+    if angles is not None or file.suffix.lower() in _QASM_SUFFIXES:
+        if bases:
+            raise InputError("Further bases are for counts. A circuit gives any --observables.")
+        table, names = _of_circuit(file, angles, qubits, wanted, shots, seed)
+    else:
+        table, names = _of_counts(file, bases, bit_order, qubits, wanted, shots, seed)
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(names)
+    writer.writerows(row.tolist() for row in table)
+
+
+def _of_counts(
+    file: Path,
+    bases: Sequence[str],
+    bit_order: str | None,
+    qubits: int | None,
+    observables: Any,
+    shots: int | None,
+    seed: int,
+) -> tuple[Any, list[str]]:
+    from qrcaudit.hardware import features as measured
+    from qrcaudit.hardware.counts import read_counts
+
+    counts = {"Z": read_counts(file, bit_order, qubits)}
+    for entry in bases:
+        basis, _, path = entry.partition("=")
+        if not path:
+            raise InputError(f"Write a further basis as BASIS=FILE, like X=x.json, not {entry!r}.")
+        if basis in counts:
+            raise InputError(f"The basis {basis} is given twice. {file} is the Z basis.")
+        counts[basis] = read_counts(Path(path), bit_order, qubits)
+    return measured.features(counts, observables, shots, seed)
+
+
+def _of_circuit(
+    file: Path,
+    angles: Path | None,
+    qubits: int | None,
+    observables: Any,
+    shots: int | None,
+    seed: int,
+) -> tuple[Any, list[str]]:
+    from qrcaudit.data.tables import read_matrix
+    from qrcaudit.hardware.qasm import read_qasm
+    from qrcaudit.quantum.circuit_reservoir import CircuitReservoir
+
+    if angles is None:
+        raise InputError(f"{file} is a circuit. Give its inputs, one row a line, with --angles.")
+    circuit = read_qasm(file)
+    if qubits not in (None, circuit.qubits):
+        raise InputError(f"{file} has {circuit.qubits} qubits, not {qubits}. Leave out --qubits.")
+    reservoir = CircuitReservoir(circuit, observables=observables, shots=shots, random_state=seed)
+    return reservoir.fit_transform(read_matrix(angles)), list(reservoir.get_feature_names_out())
