@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from qrcaudit.core.fitting import Budget, Fit, FoldSpec, Readout, Settings, Space
+from qrcaudit.core.fitting import Array, Budget, Fit, FoldSpec, Readout, Settings, Space
 from qrcaudit.core.keys import key_of
 
 CANDIDATE = "quantum"
+SHIFTED = " (shifted)"
 CLAIMS = ("linear", "entanglement", "matched", "practical", "beyond-simulation")
 POLICIES = ("calibrated", "parity-locked", "certified-regimes", "simulability-aware")
 
@@ -57,6 +58,18 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class AnswerKey:
+    """A test set's labels. They go from the data to the store, and only the audit reads them."""
+
+    rows: Array
+    labels: Array
+    classes: int
+    available: int  # test rows that the data set could supply
+    offset: int = 0  # where these rows start among a model's predictions
+    groups: Array | None = None
+
+
+@dataclass(frozen=True)
 class Arm:
     """One model of a cell, across the replicates."""
 
@@ -79,6 +92,11 @@ class Cell:
     diagnostics: tuple[str, ...] = ()
 
     @property
+    def source(self) -> str:
+        """The data set that the models were trained on, also where the test set is shifted."""
+        return self.dataset.removesuffix(SHIFTED)
+
+    @property
     def candidate(self) -> Arm:
         return self.arms[0]
 
@@ -89,7 +107,7 @@ class Cell:
     @property
     def identity(self) -> str:
         """Stays the same when replicates or baselines are added."""
-        return self.candidate.keys[0]
+        return f"{self.candidate.keys[0]}:{self.test_set}"
 
     def arm(self, name: str) -> Arm | None:
         return next((arm for arm in self.arms if arm.name == name), None)

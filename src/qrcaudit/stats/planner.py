@@ -61,7 +61,7 @@ def settle(
     designs = []
     for size in {rows, limit, *(n for n in _round_numbers() if n > rows)}:
         if enough(counts[-1], size):
-            least = counts[bisect_left(counts, True, key=lambda count: enough(count, size))]  # noqa: B023
+            least = counts[bisect_left(counts, True, key=lambda count: enough(count, size))]
             designs.append(Design(least, size, size > limit))
     return min(
         designs,

@@ -1,0 +1,58 @@
+"""What earlier versions of the study in the same folder cost the present one."""
+
+from dataclasses import dataclass
+
+from qrcaudit.audit.evidence import Evidence
+from qrcaudit.core.fitting import Settings
+from qrcaudit.core.plan import CLAIMS
+
+
+@dataclass(frozen=True)
+class History:
+    family: dict[str, int]  # for each claim, the cells ever examined times the metrics
+    post_hoc: list[str]  # choices made after results could be seen
+    notes: list[str]
+
+
+def read_history(evidence: Evidence, rule: Settings) -> History:
+    """`rule` is the audit's settings as they are now applied."""
+    editions = evidence.store.editions()
+    current = editions[-1]
+    # A version that was replaced before any task had finished showed nobody a result.
+    seen = editions[max(i for i, edition in enumerate(editions) if not edition.results_before) :]
+    claims_of: dict[str, set[str]] = {}
+    dropped_baselines: set[str] = set()
+    for edition in seen:
+        for identity, baselines in edition.cells.items():
+            if identity in current.cells:
+                dropped_baselines |= baselines.keys() - current.cells[identity].keys()
+            elif identity.partition(":")[0] not in evidence.done:
+                continue
+            claims_of.setdefault(identity, set()).update(baselines.values())
+    metrics = {metric for edition in seen for metric in edition.audit["metrics"]}
+    family = {
+        claim: len(metrics) * sum(claim in claims for claims in claims_of.values())
+        for claim in CLAIMS
+    }
+
+    first = seen[0]
+    post_hoc = [
+        f"{name} was changed from {first.audit[name]} to {value} after results existed"
+        for name, value in rule.items()
+        if first.audit.get(name, value) != value
+    ]
+    if dropped_baselines:
+        names = ", ".join(sorted(dropped_baselines))
+        post_hoc.append(f"{names} was dropped from the baselines after results existed")
+    if first.replicates != current.replicates:
+        post_hoc.append(
+            f"replicates was changed from {first.replicates} to {current.replicates} after "
+            "results existed, and stopping when the answer pleases raises the error rate"
+        )
+    notes = []
+    if dropped := len(claims_of) - len(current.cells):
+        notes.append(
+            f"{dropped} cell(s) of an earlier version of this study were dropped. They still "
+            "count towards the multiplicity correction."
+        )
+    return History(family, post_hoc, notes)

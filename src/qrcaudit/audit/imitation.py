@@ -1,0 +1,155 @@
+"""Could a laptop have done it? The surrogates' scores against their cost, and the diagnostics."""
+
+from collections import defaultdict
+
+from qrcaudit.audit.analysis import Analysis, Context, Row
+from qrcaudit.audit.cases import Case
+from qrcaudit.audit.findings import Finding
+from qrcaudit.audit.ladder import size
+from qrcaudit.audit.scores import mean_cost
+from qrcaudit.core.plan import Cell
+from qrcaudit.stats.metrics import as_reported
+
+_CLAIM = "beyond-simulation"
+
+
+def imitation_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
+    imitations = imitation_rows(context)
+    return [
+        _imitation(context, imitations),
+        *_scaling(context, findings, imitations),
+        _diagnostics(context),
+    ]
+
+
+def imitation_rows(context: Context) -> list[Row]:
+    """For each cell, the simulation that was run and each surrogate, the cheapest match marked."""
+    metric = context.rule["metrics"][0]
+    cases = (c for c in context.cases if (c.claim, c.metric) == (_CLAIM, metric) and c.judgeable)
+    return [row for case in cases for row in _rows_of(context, case)]
+
+
+def _rows_of(context: Context, case: Case) -> list[Row]:
+    evidence, cell, margin = context.evidence, case.cell, context.rule["margin"]
+    level = context.rule["alpha"] / (context.family[_CLAIM] * len(case.gains))
+    ours = float(evidence.values(cell, cell.candidate, case.metric).mean())
+    rows = []
+    for arm in (cell.candidate, *(arm for arm in cell.baselines if arm.claim == _CLAIM)):
+        gain, cost = case.gains.get(arm.name), mean_cost(evidence, arm)
+        engine = evidence.outcomes(arm)[0].fit.notes.get("engine")
+        behind, upper = (gain.mean, gain.bounds(level)[1]) if gain else (0.0, 0.0)
+        rows.append(
+            {
+                "dataset": cell.dataset,
+                "cell": cell.label,
+                "qubits": cell.settings.get("qubits"),
+                "model": arm.name if gain else f"the reservoir itself ({engine})",
+                "surrogate": gain is not None,
+                "score": as_reported(case.metric, ours - behind),
+                "operations": cost.operations if cost else None,
+                "behind": behind,
+                "behind_at_most": upper,
+                "within_margin": behind <= margin,
+                "certain": upper <= margin,
+                "cheapest": False,
+            }
+        )
+    if matches := [row for row in rows[1:] if row["within_margin"] and row["operations"]]:
+        min(matches, key=lambda row: row["operations"])["cheapest"] = True
+    return rows
+
+
+def _imitation(context: Context, rows: list[Row]) -> Analysis:
+    name, title = "imitation", "Could a laptop have done it?"
+    if not rows:
+        return Analysis(
+            name,
+            title,
+            not_run="It needs finished surrogates of an Ising or Rydberg reservoir: add "
+            "surrogates = {} under [baselines].",
+        )
+    metric = context.rule["metrics"][0]
+    cells = [row for row in rows if not row["surrogate"]]
+    cheapest = [row for row in rows if row["cheapest"]]
+    if not cheapest:
+        sentence = "No imitation that was tried comes within the margin of the reservoir."
+    elif len(cells) == 1:
+        best = cheapest[0]
+        sure = "" if best["certain"] else ", though the bounds do not yet prove it"
+        sentence = (
+            f"The cheapest imitation within the margin is {best['model']}{sure}: it scores "
+            f"{size(-best['behind'], metric, signed=True)} against the reservoir, for "
+            f"{best['operations']:,.0f} operations a sample"
+        )
+        full = cells[0]["operations"]
+        sentence += f" instead of {full:,.0f}." if full else "."
+    else:
+        names = [row["model"] for row in cheapest]
+        usual = max(sorted(set(names)), key=names.count)
+        sentence = (
+            f"An imitation comes within the margin in {len(cheapest)} of {len(cells)} cells, and "
+            f"the bounds prove it in {sum(row['certain'] for row in cheapest)}. The cheapest is "
+            f"most often {usual}."
+        )
+    return Analysis(name, title, [sentence], {"imitations": rows}, headline=sentence)
+
+
+def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -> list[Analysis]:
+    """Gains and costs against the number of qubits, where the study sweeps it."""
+    cells = {(cell.dataset, cell.label): cell for cell in context.evidence.plan.cells}
+    sizes: dict[str, set[int]] = defaultdict(set)
+    for cell in cells.values():
+        sizes[_series(cell)].add(cell.settings.get("qubits") or 0)
+
+    def placed(dataset: str, label: str) -> Row | None:
+        cell = cells[dataset, label]
+        swept = len(sizes[_series(cell)]) > 1
+        return {"series": _series(cell), "qubits": cell.settings["qubits"]} if swept else None
+
+    gains = [
+        {
+            **place,
+            "claim": found.claim,
+            "estimate": found.calibrated.estimate,
+            "lower": found.calibrated.lower,
+            "upper": found.calibrated.upper,
+            "verdict": found.calibrated.verdict,
+        }
+        for found in findings
+        if found.metric == context.rule["metrics"][0]
+        and (place := placed(found.dataset, found.cell))
+    ]
+    costs = [
+        {
+            **place,
+            **{key: row[key] for key in ("model", "surrogate", "score", "operations", "cheapest")},
+        }
+        for row in imitations
+        if (place := placed(row["dataset"], row["cell"]))
+    ]
+    tables = {"scaling_gains": gains, "scaling_costs": costs}
+    return [Analysis("scaling", "Scaling with the number of qubits", [], tables)] if gains else []
+
+
+def _series(cell: Cell) -> str:
+    """What a cell has in common with those that differ from it only in size."""
+    others = [f"{k}={v}" for k, v in cell.axes.items() if k not in ("qubits", "components")]
+    return ", ".join([cell.dataset, *others])
+
+
+def _diagnostics(context: Context) -> Analysis:
+    name, title = "diagnostics", "Why: diagnostics of the reservoir"
+    tables: dict[str, list[Row]] = defaultdict(list)
+    for cell in context.evidence.plan.cells:
+        for outcome in filter(None, map(context.evidence.store.outcome, cell.diagnostics)):
+            for table, rows in outcome.fit.notes.items():
+                tables[table] += [{"dataset": cell.dataset, "cell": cell.label, **r} for r in rows]
+    if not tables:
+        return Analysis(
+            name,
+            title,
+            not_run="It needs a simulated reservoir of at most 12 qubits, and diagnostics = true "
+            "under [quantum].",
+        )
+    summary = "These describe the reservoir that the first replicate chose, on validation rows."
+    return Analysis(name, title, [summary], dict(tables))

@@ -1,0 +1,114 @@
+"""What a reader must know beside the verdicts."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from qrcaudit.audit.analysis import Context
+from qrcaudit.audit.cases import exact_method
+from qrcaudit.audit.history import History
+from qrcaudit.audit.scores import Tuning
+from qrcaudit.core.plan import CANDIDATE
+
+# Up to about here a laptop holds the whole state vector, whatever the dynamics.
+LAPTOP_QUBITS = 30
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: str
+    text: str
+    first_screen: bool = True
+
+
+def notices(context: Context, history: History, tunings: list[Tuning]) -> list[Notice]:
+    plan = context.evidence.plan
+    found = _unfinished(context)
+    if history.post_hoc:
+        found.append(Notice("post-hoc", f"This audit is post hoc: {'; '.join(history.post_hoc)}."))
+    found += [Notice("history", text) for text in history.notes]
+    found += _simulability(context)
+    if plan.caveats:
+        found.append(Notice("unverified", " ".join(plan.caveats)))
+    return found + _data(context) + _approximation(tunings) + _edges(tunings, plan.replicates)
+
+
+def _unfinished(context: Context) -> list[Notice]:
+    evidence = context.evidence
+    missing = evidence.plan.task_keys() - evidence.done
+    errors = sorted(evidence.failures[key] for key in missing & evidence.failures.keys())
+    if not missing:
+        return []
+    failed = f", and {len(errors):,} of them failed ({errors[0]})" if errors else ""
+    text = f"{len(missing):,} task(s) are not done{failed}. Repeat `qrcaudit run` to do them."
+    return [Notice("unfinished", text)]
+
+
+def _simulability(context: Context) -> list[Notice]:
+    cells = context.evidence.plan.cells
+    reasons = Counter(filter(None, (exact_method(context.evidence, cell) for cell in cells)))
+    found = []
+    if reasons:
+        covered = reasons.total()
+        share = f"In {covered} of {len(cells)} cells: " if covered < len(cells) else ""
+        text = (
+            f"{share}{reasons.most_common(1)[0][0]} "
+            "No score that it reaches is evidence of a computational advantage."
+        )
+        found.append(Notice("simulable", text))
+    largest = max(cell.settings.get("qubits") or 0 for cell in cells)
+    if 0 < largest <= LAPTOP_QUBITS:
+        text = (
+            f"An ordinary computer simulates any reservoir of {largest} qubits exactly, so this "
+            "run is too small to show anything about large reservoirs."
+        )
+        found.append(Notice("small", text))
+    return found
+
+
+def _data(context: Context) -> list[Notice]:
+    plan, found = context.evidence.plan, []
+    for name, dataset in plan.datasets.items():
+        cells = [cell for cell in plan.cells if cell.dataset == name]
+        if repeated := max(map(context.parity.repeated_rows, cells), default=0):
+            text = (
+                f"{name}: up to {repeated:,} test row(s) are repeated among the training or "
+                "validation rows. The overlap flatters models that memorize."
+            )
+            found.append(Notice("overlap", text))
+        found += [Notice("data", f"{name}: {warning}") for warning in dataset["warnings"]]
+        if dataset["pca_rows"] == "pool":
+            text = (
+                f"{name}: as the study asks, PCA and scaling were fitted on all {dataset['pool']:,} "
+                "training images, not on each replicate's own. They saw no test row."
+            )
+            found.append(Notice("protocol", text, first_screen=False))
+    return found
+
+
+def _approximation(tunings: list[Tuning]) -> list[Notice]:
+    rough = [t for t in tunings if t.model == CANDIDATE and t.truncation_error is not None]
+    if not rough:
+        return []
+    worst = max(rough, key=lambda tuning: tuning.truncation_error or 0.0)
+    text = (
+        f"As the study asks, the reservoir ran on the approximate engine {worst.engine}. "
+        f"Its largest truncation error was {worst.truncation_error:.2g}."
+    )
+    return [Notice("approximate", text)]
+
+
+def _edges(tunings: list[Tuning], replicates: int) -> list[Notice]:
+    """Ranges that look too narrow: most replicates chose the edge, or many gained clearly there."""
+    pressed = {
+        f"{tuning.model} ({name})": None
+        for tuning in tunings
+        for name, count in tuning.at_edge.items()
+        if count > 0.75 * replicates or tuning.costly_edge.get(name, 0) > replicates / 3
+    }
+    if not pressed:
+        return []
+    text = (
+        f"The search kept choosing the edge of its range for {', '.join(pressed)}. "
+        "A wider range might raise that model's score."
+    )
+    return [Notice("edge", text)]

@@ -1,0 +1,137 @@
+"""The audit of a run directory. It reads stored outcomes, needs no data set, and fits nothing."""
+
+import json
+import math
+from dataclasses import dataclass, is_dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qrcaudit.audit.analysis import Analysis, Context
+from qrcaudit.audit.cases import Case, cases_of
+from qrcaudit.audit.evidence import Evidence
+from qrcaudit.audit.findings import Finding, finding
+from qrcaudit.audit.history import read_history
+from qrcaudit.audit.imitation import imitation_analyses
+from qrcaudit.audit.ladder import Answer, ladder
+from qrcaudit.audit.notices import Notice, notices
+from qrcaudit.audit.parity import Parity
+from qrcaudit.audit.policies import paper_analyses, policy_named, published_rulings
+from qrcaudit.audit.probes import probe_analyses
+from qrcaudit.audit.reproduction import reproduction_analyses
+from qrcaudit.audit.scores import Score, Scorer, Tuning
+from qrcaudit.core.fitting import Settings
+from qrcaudit.core.keys import plain
+from qrcaudit.core.plan import Plan
+from qrcaudit.store.store import Store
+
+JSON_FORMAT = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """What a run's evidence supports. `claims`, `scores` and `to_json` are the public parts."""
+
+    plan: Plan
+    rule: Settings
+    environment: Settings
+    claims: list[Finding]
+    ladder: list[Answer]
+    scores: list[Score]
+    tunings: list[Tuning]
+    violations: list[Settings]
+    notices: list[Notice]
+    analyses: list[Analysis]
+    post_hoc: bool
+    missing: int  # tasks that failed or have not run
+
+    def __repr__(self) -> str:
+        verdicts = ", ".join(f"{answer.claim}: {answer.verdict}" for answer in self.ladder)
+        return f"<Audit of {self.plan.name!r}: {verdicts}>"
+
+    def to_json(self) -> str:
+        """What `qrcaudit audit --json` prints. An infinite bound is null."""
+        answers = [{k: v for k, v in plain(a).items() if k != "example"} for a in self.ladder]
+        content = {
+            "format": JSON_FORMAT,
+            "study": self.plan.name,
+            "seed": self.plan.seed,
+            "replicates": self.plan.replicates,
+            **{name: self.rule[name] for name in ("policy", "alpha", "margin")},
+            "post_hoc": self.post_hoc,
+            "complete": not self.missing,
+            "ladder": answers,
+            "notices": [{"kind": notice.kind, "text": notice.text} for notice in self.notices],
+            "claims": self.claims,
+            "scores": self.scores,
+            "violations": self.violations,
+            # Measured seconds stay out, so that two runs of one study print the same text.
+            "tuning": [{k: v for k, v in plain(t).items() if k != "seconds"} for t in self.tunings],
+            "analyses": self.analyses,
+            "datasets": self.plan.datasets,
+            "environment": self.environment,
+        }
+        return json.dumps(json_ready(content), allow_nan=False)
+
+
+def json_ready(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: json_ready(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_ready(item) for item in value]
+    if is_dataclass(value) or isinstance(value, np.ndarray | np.generic):
+        return json_ready(plain(value))
+    return value
+
+
+def audit_run(directory: str | PathLike[str], policy: str | None = None) -> Audit:
+    """Audit a run, under its study's policy or under another one."""
+    chosen = {} if policy is None else {"policy": policy_named(policy)}
+    with Store.read(Path(directory)) as store:
+        evidence = Evidence(store)
+        return _audit(evidence, {**evidence.plan.audit, **chosen})
+
+
+def _audit(evidence: Evidence, rule: Settings) -> Audit:
+    plan, parity, scorer = evidence.plan, Parity(evidence), Scorer(evidence)
+    cases: list[Case] = []
+    scores, tunings, violations = [], [], []
+    # One pass over the cells, so that each one's predictions are read once.
+    for cell in plan.cells:
+        found = parity.violations(cell)
+        violations += [{"dataset": cell.dataset, "cell": cell.label, **plain(v)} for v in found]
+        cases += cases_of(evidence, cell, found, rule)
+        for arm in filter(evidence.complete, cell.arms):
+            scores += scorer.scores(cell, arm)
+            tunings.append(scorer.tuning(cell, arm))
+
+    history = read_history(evidence, rule)
+    context = Context(evidence, parity, rule, cases, history.family)
+    findings = [
+        finding(evidence, case, rule, history.family[case.claim], published)
+        for case, published in zip(cases, published_rulings(context), strict=True)
+    ]
+    analyses = [
+        *reproduction_analyses(context),
+        *paper_analyses(context),
+        *probe_analyses(context),
+        *imitation_analyses(context, findings),
+    ]
+    return Audit(
+        plan,
+        rule,
+        evidence.store.editions()[-1].environment,
+        findings,
+        ladder(findings, rule["margin"], rule["policy"]),
+        scores,
+        tunings,
+        violations,
+        notices(context, history, tunings),
+        analyses,
+        bool(history.post_hoc),
+        len(plan.task_keys() - evidence.done),
+    )

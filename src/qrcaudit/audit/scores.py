@@ -1,0 +1,107 @@
+"""Each model's scores, and the settings that its search chose."""
+
+from collections import Counter
+from dataclasses import dataclass
+from statistics import fmean, median
+from typing import Any
+
+from qrcaudit.audit.evidence import Evidence
+from qrcaudit.core.fitting import Cost, Settings
+from qrcaudit.core.keys import canonical
+from qrcaudit.core.plan import Arm, Cell
+from qrcaudit.stats.metrics import METRICS, as_reported
+
+
+@dataclass(frozen=True)
+class Score:
+    dataset: str
+    cell: str
+    model: str
+    metric: str
+    mean: float
+    sd: float | None  # over replicates
+    replicates: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What one model's search did, over the replicates."""
+
+    dataset: str
+    cell: str
+    model: str
+    trials: int
+    width: int | None
+    chosen: Settings  # each tuned setting's median, or its commonest value
+    at_edge: dict[str, int]  # replicates in which the choice lay at the edge of its range
+    costly_edge: dict[str, int]  # and in which it also beat the inner trials clearly
+    engine: str | None
+    truncation_error: float | None
+    cost: Cost | None
+    seconds: float  # for the whole search, in one replicate
+
+
+class Scorer:
+    """Summarizes each arm once, however many cells share it."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self._scores: dict[Any, list[tuple[Any, ...]]] = {}
+        self._tunings: dict[Any, tuple[Any, ...]] = {}
+
+    def scores(self, cell: Cell, arm: Arm) -> list[Score]:
+        key = (cell.test_set, arm.keys)
+        if key not in self._scores:
+            self._scores[key] = [self._score(cell, arm, metric) for metric in METRICS]
+        return [Score(cell.dataset, cell.label, arm.name, *rest) for rest in self._scores[key]]
+
+    def tuning(self, cell: Cell, arm: Arm) -> Tuning:
+        if arm.keys not in self._tunings:
+            self._tunings[arm.keys] = self._tuning(arm)
+        return Tuning(cell.dataset, cell.label, arm.name, *self._tunings[arm.keys])
+
+    def _score(self, cell: Cell, arm: Arm, metric: str) -> tuple[Any, ...]:
+        each = self.evidence.values(cell, arm, metric).mean(axis=1)
+        spread = float(each.std(ddof=1)) if len(each) > 1 else None
+        reported = tuple(as_reported(metric, value) for value in each.tolist())
+        return metric, fmean(reported), spread, reported
+
+    def _tuning(self, arm: Arm) -> tuple[Any, ...]:
+        outcomes = self.evidence.outcomes(arm)
+        fits = [outcome.fit for outcome in outcomes]
+        winners = [fit.trials[fit.best] for fit in fits]
+        chosen = {name: _typical([w.settings[name] for w in winners]) for name in arm.model.tune}
+        if winners[0].strength is not None:
+            chosen["readout penalty"] = _typical([winner.strength for winner in winners])
+        errors = [e for fit in fits if (e := fit.notes.get("truncation_error")) is not None]
+        return (
+            len(fits[0].trials),
+            fits[0].width,
+            chosen,
+            dict(Counter(name for fit in fits for name in {*fit.notes["at_edge"], *fit.edges})),
+            dict(Counter(name for fit in fits for name in fit.edges)),
+            _typical([fit.notes.get("engine") for fit in fits]),
+            max(errors, default=None),
+            mean_cost(self.evidence, arm),
+            fmean(outcome.seconds for outcome in outcomes),
+        )
+
+
+def mean_cost(evidence: Evidence, arm: Arm) -> Cost | None:
+    """The counted cost of one prediction, averaged over the replicates."""
+    costs = [outcome.fit.cost for outcome in evidence.outcomes(arm) if outcome.fit.cost]
+    if not costs:
+        return None
+    return Cost(
+        fmean(cost.operations for cost in costs),
+        fmean(cost.memory for cost in costs),
+        round(fmean(cost.shots for cost in costs)),
+        round(fmean(cost.gates for cost in costs)),
+    )
+
+
+def _typical(values: list[Any]) -> Any:
+    if all(type(value) is float for value in values):
+        return median(values)
+    commonest = Counter(map(canonical, values)).most_common(1)[0][0]
+    return next(value for value in values if canonical(value) == commonest)

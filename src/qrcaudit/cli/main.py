@@ -1,0 +1,240 @@
+"""The verbs. Each imports what it needs when it runs, so that `--help` answers at once."""
+
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qrcaudit import __version__
+from qrcaudit.core.errors import InputError, WorkError
+
+if TYPE_CHECKING:
+    from qrcaudit.audit.referee import Audit
+
+BAD_INPUT, WORK_FAILED, REQUIREMENT_UNMET, INTERRUPTED = 2, 3, 5, 130
+
+app = typer.Typer(
+    help="The referee for quantum-reservoir claims.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Study = Annotated[
+    str | None,
+    typer.Argument(
+        help="A study file or a built-in study's name. [default: the default study]",
+        show_default=False,
+    ),
+]
+Run = Annotated[Path, typer.Argument(metavar="DIR", help="A run directory.")]
+Out = Annotated[
+    Path, typer.Option(metavar="DIR", help="The run directory. Repeat the command to resume.")
+]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Worker processes. [default: one a core]")]
+Json = Annotated[bool, typer.Option("--json", help="Print the audit as JSON.")]
+Policy = Annotated[
+    str | None,
+    typer.Option(
+        help="calibrated, parity-locked, certified-regimes or simulability-aware. [default: the study's]"
+    ),
+]
+
+
+class ReportFormat(StrEnum):
+    html = "html"
+    pdf = "pdf"
+    latex = "latex"
+
+
+class TableFormat(StrEnum):
+    csv = "csv"
+    parquet = "parquet"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"qrcaudit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    study: Study = None,
+    out: Out = Path("qrcaudit-run"),
+    jobs: Jobs = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Run a study, print its verdicts and write its report."""
+    from qrcaudit.cli.workflow import run_study
+
+    _conclude(run_study(study, out, jobs=jobs, scheduler=scheduler, progress=True), json, out)
+
+
+@app.command()
+def init(
+    path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.toml"),
+) -> None:
+    """Write a commented study file to start from."""
+    template = Path(__file__).parents[1] / "study" / "template.toml"
+    path = path / "study.toml" if path.is_dir() else path
+    if path.exists():
+        raise InputError(f"{path} already exists. Nothing was changed; name another file.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(template.read_bytes())
+    print(f"Wrote {path}. Edit it, then: qrcaudit run {path} --out runs/{path.stem}")
+
+
+@app.command()
+def plan(study: Study = None, jobs: Jobs = None) -> None:
+    """Check a study, count its work, and forecast its time and memory."""
+    from qrcaudit.cli.inspection import print_plan
+
+    print_plan(study, jobs)
+
+
+@app.command()
+def audit(
+    directory: Run,
+    json: Json = False,
+    policy: Policy = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[CLAIM=]VERDICT",
+            help="Exit with code 5 unless every claim, or the one named, has this verdict in every cell.",
+        ),
+    ] = None,
+) -> None:
+    """Print a run's verdicts, with no refit."""
+    from qrcaudit.audit.referee import audit_run
+    from qrcaudit.cli.terminal import parse_requirement, unmet
+
+    requirements = [parse_requirement(text) for text in require or []]
+    result = audit_run(directory, policy)
+    _conclude(result, json)
+    for requirement in requirements:
+        if reason := unmet(result, requirement):
+            print(f"The requirement is unmet: {reason}.", file=sys.stderr)
+            raise typer.Exit(REQUIREMENT_UNMET)
+
+
+@app.command()
+def report(
+    directory: Run,
+    format: Annotated[ReportFormat, typer.Option(case_sensitive=False)] = ReportFormat.html,
+    policy: Policy = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The file, or for LaTeX the folder. [default: inside DIR]")
+    ] = None,
+) -> None:
+    """Write a run's report as HTML, PDF or LaTeX."""
+    from importlib import import_module
+
+    from qrcaudit.audit.referee import audit_run
+    from qrcaudit.report.content import build_document
+
+    result = audit_run(directory, policy)
+    target = out or directory / ("latex" if format == "latex" else f"report.{format}")
+    print(import_module(f"qrcaudit.report.{format}").write(build_document(result), target))
+    _require_complete(result)
+
+
+@app.command()
+def status(
+    directory: Run,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Rebuild a damaged store from what is sound.")
+    ] = False,
+) -> None:
+    """Show a run's progress and failures, and check its integrity."""
+    from qrcaudit.cli.inspection import print_status
+
+    if repair:
+        from qrcaudit.store.repair import repair_store
+
+        print(repair_store(directory))
+    print_status(directory)
+
+
+@app.command()
+def export(
+    directory: Run,
+    format: Annotated[TableFormat, typer.Option(case_sensitive=False)] = TableFormat.csv,
+    policy: Policy = None,
+    out: Annotated[Path | None, typer.Option(help="The folder. [default: DIR/export]")] = None,
+) -> None:
+    """Write a run's results as tidy CSV or Parquet tables."""
+    from qrcaudit.audit.referee import audit_run
+    from qrcaudit.report import tidy
+    from qrcaudit.report.export import tidy_tables
+
+    result = audit_run(directory, policy)
+    for path in tidy.write(tidy_tables(result), out or directory / "export", format.value):
+        print(path)
+    _require_complete(result)
+
+
+def _conclude(result: "Audit", json: bool, out: Path | None = None) -> None:
+    from qrcaudit.cli.terminal import print_ladder
+
+    if json:
+        print(result.to_json())
+    else:
+        print_ladder(result)
+    if out is not None:
+        print(f"\nReport: {out / 'report.html'}", file=sys.stderr if json else sys.stdout)
+    _require_complete(result)
+
+
+def _require_complete(result: "Audit") -> None:
+    if result.missing:
+        raise WorkError(next(n.text for n in result.notices if n.kind == "unfinished"))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # a console that cannot print α must not crash
+    try:
+        command = typer.main.get_command(app)
+        try:
+            command.main(arguments, prog_name="qrcaudit")
+        except SystemExit as stop:
+            if stop.code == INTERRUPTED:
+                raise KeyboardInterrupt from None
+            raise
+    except InputError as error:
+        _stop(f"error: {error}", BAD_INPUT)
+    except WorkError as error:
+        _stop(f"error: {error}", WORK_FAILED)
+    except MemoryError:
+        _stop("error: this machine ran out of memory. Finished work is kept.", WORK_FAILED)
+    except KeyboardInterrupt:
+        _stop("Interrupted. Finished work is kept: repeat the command to resume.", INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _stop(f"error: {error.filename or 'a file'}: {error.strerror or error}.", BAD_INPUT)
+
+
+def _stop(message: str, code: int) -> None:
+    print(message, file=sys.stderr)
+    sys.exit(code)

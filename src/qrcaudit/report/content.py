@@ -1,0 +1,49 @@
+"""From an audit to its report. The first screen answers; the sections give the evidence."""
+
+from importlib import import_module
+
+from qrcaudit.audit.analysis import Analysis
+from qrcaudit.audit.referee import Audit
+from qrcaudit.report.document import Block, Bullets, Document, Paragraph, Section
+from qrcaudit.report.sections import claims, fairness, provenance, scores, summary
+
+# The module in `sections` whose `blocks(analysis, audit)` draws an analysis, by the first part of
+# the analysis's name.
+_DRAWN_BY = {
+    "reproduction": "reproduction",
+    "imitation": "imitation",
+    "scaling": "imitation",
+    "diagnostics": "diagnostics",
+    "probes": "probes",
+    "parity-locked": "parity_locked",
+    "certified-regimes": "certified_regimes",
+    "simulability-aware": "simulability_aware",
+    "identities": "identities",
+}
+
+
+def build_document(audit: Audit) -> Document:
+    sections = [
+        claims.section(audit),
+        scores.scores_section(audit),
+        *(_analysis_section(a, audit) for a in audit.analyses if a.not_run is None),
+        scores.settings_section(audit),
+        fairness.parity_section(audit),
+        fairness.limits_section(audit),
+    ]
+    if skipped := [f"{a.title}: {a.not_run}" for a in audit.analyses if a.not_run]:
+        sections.append(Section("Analyses not run", [Bullets(skipped)]))
+    sections.append(provenance.section(audit))
+    return Document(
+        audit.plan.name,
+        summary.subtitle(audit),
+        summary.blocks(audit),
+        sections,
+        provenance.methods(audit),
+    )
+
+
+def _analysis_section(analysis: Analysis, audit: Audit) -> Section:
+    module = import_module(f"qrcaudit.report.sections.{_DRAWN_BY[analysis.name.partition('.')[0]]}")
+    text: list[Block] = [Paragraph(sentence) for sentence in analysis.summary]
+    return Section(analysis.title, [*text, *module.blocks(analysis, audit)])

@@ -1,0 +1,88 @@
+"""Entanglement, resolvable capacity, kernel geometry and the optimal-measurement ceiling."""
+
+from collections.abc import Sequence
+
+from qrcaudit.audit.analysis import Analysis
+from qrcaudit.audit.referee import Audit
+from qrcaudit.report.document import Block, Figure, Line, Lines, Panel
+from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+
+_PLACE = {"dataset": "Data set", "cell": "Cell"}
+
+
+def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
+    tables = analysis.tables
+    timed = [row for row in tables["entropy"] if row["time"] is not None]
+    capacity = _curves(tables["capacity"], "shots", "capacity")
+    panels: list[Panel] = [
+        Lines(capacity, "Capacity that shots resolve", "Shots", "Independent functions", log_x=True)
+    ]
+    if timed:
+        panels = [
+            Lines(
+                _curves(timed, "time", "entropy"),
+                "Entanglement",
+                "Time",
+                "Half-chain entropy (bits)",
+            ),
+            Lines(
+                _curves(timed, "time", "accuracy"),
+                "Score at that time",
+                "Time",
+                "Validation accuracy",
+            ),
+            *panels,
+        ]
+    caption = (
+        "The entropy is that of the noiseless state. The capacity is that of the Z and ZZ "
+        "features with a constant, and includes noise up to 8 qubits."
+    )
+    ceiling = table(
+        "ceiling",
+        "Validation accuracy from up to 1,000 training rows, with the measured observables and "
+        "with the optimal operator on the noiseless state. Evolution after the encoding cannot "
+        "change the second, so it is the ceiling for this encoding, up to sampling error.",
+        tables["ceiling"],
+        {
+            **_PLACE,
+            "reservoir": "Measured observables",
+            "optimal_observables": "Optimal operator",
+            "share_within_weight_2": "Its share in Pauli weight ≤ 2",
+        },
+    )
+    geometry = table(
+        "geometry",
+        "The geometric difference g from the nearest classical kernel. Near 1 it leaves no room "
+        "for an advantage; near √N it only permits one.",
+        tables["geometry"],
+        {
+            **_PLACE,
+            "kernel": "Quantum kernel",
+            "nearest": "Nearest classical",
+            "difference": "g",
+            "root_rows": "√N",
+        },
+    )
+    found: list[Block] = [Figure("diagnostics", caption, panels, len(panels)), ceiling, geometry]
+    if not timed:
+        found.append(
+            table(
+                "entropy",
+                "The final state.",
+                tables["entropy"],
+                {**_PLACE, "entropy": "Half-chain entropy (bits)"},
+            )
+        )
+    return found
+
+
+def _curves(rows: Sequence[Row], x: str, y: str) -> list[Line]:
+    cells = grouped(rows, "dataset", "cell")
+    return [
+        Line(
+            ", ".join(name) if len(cells) > 1 else "",
+            column(cells[name], x),
+            column(cells[name], y),
+        )
+        for name in spread_over(list(cells))
+    ]

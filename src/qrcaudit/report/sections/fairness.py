@@ -1,0 +1,67 @@
+"""The parity checks, and what the rule cannot see."""
+
+from qrcaudit.audit.parity import CHECKS
+from qrcaudit.audit.referee import Audit
+from qrcaudit.report.document import Block, Bullets, Note, Section, Table
+from qrcaudit.report.sections.shaping import table
+from qrcaudit.stats.bounds import unseen_failure_rate
+
+_UNVERIFIABLE = ("preprocessing", "budget")
+
+
+def parity_section(audit: Audit) -> Section:
+    measured = any(cell.settings.get("measured") for cell in audit.plan.cells)
+    failed = {violation["check"] for violation in audit.violations}
+
+    def result(check: str) -> str:
+        if check in failed:
+            return "failed"
+        if measured and check in _UNVERIFIABLE:
+            return "baselines only"
+        return "incomplete" if audit.missing else "passed"
+
+    rows = [
+        (check, meaning, result(check))
+        for check, meaning in CHECKS.items()
+        if measured or check != "provenance"
+    ]
+    caption = "Checked in every replicate, from the rows, inputs and trials that were recorded."
+    blocks: list[Block] = [Table("parity", caption, ("Check", "What must hold", "Result"), rows)]
+    if audit.violations:
+        headings = {
+            "dataset": "Data set",
+            "cell": "Cell",
+            "check": "Check",
+            "detail": "What happened",
+        }
+        blocks.append(
+            table("violations", "Each makes its cell inadmissible.", audit.violations, headings)
+        )
+    blocks += [Note(notice.text) for notice in audit.notices if not notice.first_screen]
+    return Section("Parity checks", blocks)
+
+
+def limits_section(audit: Audit) -> Section:
+    plan, alpha = audit.plan, audit.rule["alpha"]
+    family = max((found.family for found in audit.claims), default=1)
+    limits = [
+        "An advantage here is one of prediction, over the baselines that ran. It says nothing of "
+        "speed, nor of models that were not tried.",
+        f"Each claim's bounds are wrong in each direction with probability at most about {alpha:g}, "
+        f"over all of its {family:,} comparison(s) together. The five claims are not corrected "
+        "for one another.",
+        "The rule assumes that replicates vary about symmetrically. A collapse that strikes up to "
+        f"{unseen_failure_rate(alpha, plan.replicates):.0%} of replicates could have gone unseen "
+        f"in these {plan.replicates}.",
+    ]
+    limits += [
+        f"Each replicate on {name} uses {used:.0%} of the rows outside the test set, so the bounds "
+        "hold for this pool of training rows, not for a fresh one."
+        for name, data in plan.datasets.items()
+        if (used := (data["train"] + data["validation"]) / data["pool"]) > 0.5
+    ]
+    limits.append(
+        "The gate closes only when two feature maps are linear transforms of each other. An open "
+        "gate is no evidence of an advantage."
+    )
+    return Section("Limits of the rule", [Bullets([*limits, *plan.caveats])])

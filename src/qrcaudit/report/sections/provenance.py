@@ -1,0 +1,74 @@
+"""What it takes to repeat the run, and its methods in words for a paper."""
+
+import json
+
+from qrcaudit.audit.referee import Audit
+from qrcaudit.report.document import Code, Section, Table
+
+
+def section(audit: Audit) -> Section:
+    plan = audit.plan
+    software = [("seed", str(plan.seed)), *((k, str(v)) for k, v in audit.environment.items())]
+    data = [
+        (name, d["train"], d["validation"], d["test"], len(d["classes"]), d["digest"])
+        for name, d in plan.datasets.items()
+    ]
+    columns = ("Data set", "Train", "Validation", "Test", "Classes", "Content hash")
+    study = "\n".join(
+        f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in plan.study.items()
+    )
+    return Section(
+        "To repeat this run",
+        [
+            Table(
+                "data",
+                "Rows in each replicate, and the start of each set's SHA-256.",
+                columns,
+                data,
+            ),
+            Table(
+                "versions",
+                "Every random stream derives from the one seed.",
+                ("Item", "Value"),
+                software,
+            ),
+            Code(study),
+        ],
+    )
+
+
+def methods(audit: Audit) -> str:
+    plan, rule = audit.plan, audit.rule
+    sizes = "; ".join(
+        f"{name} ({d['train']:,} training, {d['validation']:,} validation and {d['test']:,} test rows)"
+        for name, d in plan.datasets.items()
+    )
+    pooled = any(data["pca_rows"] == "pool" for data in plan.datasets.values())
+    fitted = "all rows outside the test set" if pooled else "each replicate's training rows alone"
+    rivals = ", ".join(dict.fromkeys(arm.name for cell in plan.cells for arm in cell.baselines))
+    readout = plan.cells[0].candidate.model.readout.kind
+    design = (
+        f"We used qrcaudit {audit.environment['qrcaudit']} to compare the reservoir with {rivals}, "
+        f"in {len(plan.cells):,} cell(s), on {sizes}. Each of {plan.replicates} replicates redrew "
+        "the stratified training and validation rows and the random parts of every simulated "
+        "model, and all replicates shared the test rows. Scaling, and PCA where used, were fitted "
+        f"on {fitted}. Each model had a budget of {plan.budget.trials} trials, and was selected by "
+        f"{plan.budget.metric} on validation rows. Feature maps shared a {readout} readout on "
+        "standardized features."
+    )
+    statistics = (
+        f"Gains in {' and '.join(rule['metrics'])} were paired by replicate and test row. Their "
+        "one-sided bounds combine the variance between replicates and between test rows, each with "
+        "its own Student quantile, and an allowance for rare disagreements. Within each claim, "
+        f"α = {rule['alpha']:g} was divided among the cells, and for the upper bound among the "
+        "baselines too. An advantage required the lower bound on the gain over every baseline to "
+        f"exceed {rule['margin']:g}."
+    )
+    if rule["policy"] != "calibrated":
+        statistics += f" The {rule['policy']} rule was applied as published, beside this one."
+    declared = [
+        notice.text
+        for notice in audit.notices
+        if notice.kind in ("post-hoc", "unverified", "approximate")
+    ]
+    return "\n\n".join([design, " ".join([statistics, *declared])])

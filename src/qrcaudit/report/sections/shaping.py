@@ -1,0 +1,40 @@
+"""Small helpers that turn tidy rows into tables and panels."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from qrcaudit.report.document import Table
+
+Row = Mapping[str, Any]
+MOST_PANELS = 6
+
+
+def table(name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, str]) -> Table:
+    """The columns that `headings` names. A data set or cell that never varies is left out."""
+    keys = [
+        key
+        for key in headings
+        if key not in ("dataset", "cell") or len({row[key] for row in rows}) > 1
+    ]
+    cells = [[row[key] for key in keys] for row in rows]
+    return Table(name, caption, [headings[key] for key in keys], cells)
+
+
+def grouped(rows: Iterable[Row], *keys: str) -> dict[Any, list[Row]]:
+    """Rows by the value of one key, or by the tuple of several, in order of first appearance."""
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        values = tuple(row[key] for key in keys)
+        groups.setdefault(values if len(keys) > 1 else values[0], []).append(row)
+    return groups
+
+
+def column(rows: Iterable[Row], key: str) -> list[Any]:
+    return [row[key] for row in rows]
+
+
+def spread_over(items: Sequence[Any], most: int = MOST_PANELS) -> list[Any]:
+    """At most `most` of the items, evenly spaced, the first and the last among them."""
+    if len(items) <= most:
+        return list(items)
+    return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]

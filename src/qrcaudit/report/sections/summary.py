@@ -1,0 +1,53 @@
+"""The first screen: the ladder in plain words, beside its gains and bounds."""
+
+from qrcaudit.audit.findings import Finding
+from qrcaudit.audit.referee import Audit
+from qrcaudit.report.document import Block, Figure, Forest, Interval, Ladder, Note, Rung
+
+_CALM = ("small", "simulable", "history", "protocol")
+
+
+def subtitle(audit: Audit) -> str:
+    plan, rule = audit.plan, audit.rule
+    cells = "" if len(plan.cells) == 1 else f" · {len(plan.cells):,} cells"
+    beside = (
+        ""
+        if rule["policy"] == "calibrated"
+        else f" · calibrated rule, with {rule['policy']} beside it"
+    )
+    return (
+        f"{', '.join(plan.datasets)}{cells} · {plan.replicates} replicates · "
+        f"{plan.budget.trials} trials a model · α = {rule['alpha']:g} · "
+        f"margin {rule['margin']:g}{beside}"
+    )
+
+
+def blocks(audit: Audit) -> list[Block]:
+    rungs = [Rung(a.claim, a.question, a.verdict, a.answer, a.detail) for a in audit.ladder]
+    examples = [(answer.claim, answer.example) for answer in audit.ladder]
+    which = " in each claim's most favourable cell" if len(audit.claims) > len(examples) else ""
+    caption = f"The reservoir's gain over the strongest baseline{which}, with its bounds."
+    shown = [notice for notice in audit.notices if notice.first_screen]
+    warnings = [Note(notice.text, "warning") for notice in shown if notice.kind not in _CALM]
+    remarks = (
+        " ".join(notice.text for notice in shown if notice.kind in _CALM),
+        " ".join(analysis.headline for analysis in audit.analyses if analysis.headline),
+    )
+    return [
+        Ladder(rungs),
+        Figure("ladder", caption, [forest(examples, audit.rule["margin"])]),
+        *warnings,
+        *(Note(text) for text in remarks if text),
+    ]
+
+
+def forest(rows: list[tuple[str, Finding]], margin: float, title: str = "") -> Forest:
+    """The calibrated bounds of labelled findings, in points unless one is of log-loss."""
+    metrics = list(dict.fromkeys(found.metric for _, found in rows))
+    scale, unit = (1, "") if "log-loss" in metrics else (100, " (points)")
+    intervals = []
+    for label, found in rows:
+        ruling = found.calibrated
+        estimate, lower, upper = (scale * x for x in (ruling.estimate, ruling.lower, ruling.upper))
+        intervals.append(Interval(label, estimate, lower, upper, ruling.verdict))
+    return Forest(intervals, scale * margin, title, f"Gain in {' or '.join(metrics)}{unit}")

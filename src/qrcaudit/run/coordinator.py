@@ -1,0 +1,154 @@
+"""The one writer: it makes the folds, hands out jobs, and stores what comes back."""
+
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+import qrcaudit
+from qrcaudit.core.errors import InputError
+from qrcaudit.core.fitting import Fold, FoldRecord, FoldSpec, Settings
+from qrcaudit.core.keys import key_of
+from qrcaudit.core.machine import cores, memory_bytes
+from qrcaudit.core.plan import Plan, Task
+from qrcaudit.data.folds import FoldMaker
+from qrcaudit.run.batches import batches
+from qrcaudit.run.executors import Executor, LocalExecutor
+from qrcaudit.run.worker import Job, Result
+from qrcaudit.store.store import Store
+from qrcaudit.study.work import REVISION, Work
+
+# Called with the tasks ended, the tasks in all, and the forecast share of the time that is spent.
+Progress = Callable[[int, int, float], None]
+_CRASH = "its worker process died, most likely from a lack of memory or a crash in compiled code"
+
+
+def local_workers(work: Work, jobs: int | None) -> int:
+    """One a core, unless the user says otherwise or that many would not fit in memory."""
+    heaviest = max(forecast.memory for forecast in work.forecasts.values())
+    return jobs or max(1, min(cores(), int(0.9 * memory_bytes() // heaviest)))
+
+
+def execute(
+    plan: Plan,
+    work: Work,
+    folder: Path,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = lambda ended, total, share: None,
+) -> None:
+    """Do the plan's tasks that the folder does not hold yet."""
+    # Folds are made on one thread, so that their bits do not depend on the machine's size.
+    with Store.write(folder) as store, threadpool_limits(1):
+        done = store.done()
+        _refuse_another_study(store, plan, done & work.tasks.keys())
+        pending = [task for key, task in work.tasks.items() if key not in done]
+        if not pending:
+            store.begin(plan, work.answer_keys, _environment())
+            return
+        with closing(_executor(work, len(pending), jobs, scheduler)) as executor:
+            store.begin(plan, work.answer_keys, _environment())
+            run = _Run(work, store, executor, pending, progress)
+            run.drain([task for task in pending if not task.after])
+            done = store.done()
+            run.drain([task for task in pending if task.after and task.after in done])
+
+
+def _executor(work: Work, tasks: int, jobs: int | None, scheduler: str | None) -> Executor:
+    if scheduler is None:
+        return LocalExecutor(min(local_workers(work, jobs), tasks))
+    from qrcaudit.run.cluster import DaskExecutor
+
+    return DaskExecutor(scheduler)
+
+
+def _refuse_another_study(store: Store, plan: Plan, shared: set[str]) -> None:
+    editions = store.editions()
+    if editions and editions[-1].name != plan.name and not shared:
+        raise InputError(
+            f"{store.folder} holds another study, {editions[-1].name!r}. Nothing was changed. "
+            "Give --out a new folder."
+        )
+
+
+def _environment() -> Settings:
+    packages = {name: version(name) for name in ("numpy", "scipy", "numba", "scikit-learn")}
+    system = {
+        "python": platform.python_version(),
+        "system": f"{platform.system()} {platform.machine()}",
+    }
+    return {"qrcaudit": qrcaudit.__version__, "revision": REVISION, **packages, **system}
+
+
+class _Run:
+    def __init__(
+        self, work: Work, store: Store, executor: Executor, pending: list[Task], progress: Progress
+    ) -> None:
+        self.work, self.store, self.executor, self.progress = work, store, executor, progress
+        self.makers = {digest: FoldMaker(dataset) for digest, dataset in work.datasets.items()}
+        self.latest: tuple[FoldSpec, Fold, FoldRecord] | None = None
+        self.tickets = count()
+        self.ended = len(work.tasks) - len(pending)
+        self.total_seconds = sum(forecast.seconds for forecast in work.forecasts.values())
+        self.left_seconds = sum(work.forecasts[task.key].seconds for task in pending)
+        self._report()
+
+    def drain(self, tasks: list[Task]) -> None:
+        lost = self._feed(batches(tasks, self.work), self.executor.capacity)
+        # A dead worker loses other jobs than the one that killed it. Done again, and at last
+        # alone, a task that still kills its worker is known to be the cause.
+        lost = self._feed(((task,) for task in lost), self.executor.capacity)
+        lost = self._feed(((task,) for task in lost), lambda: 1)
+        self._store({}, [Result([], {task.key: _CRASH for task in lost})])
+
+    def _feed(self, queue: Iterator[tuple[Task, ...]], capacity: Callable[[], int]) -> list[Task]:
+        """Run the batches, making few more folds than are in use. Returns the tasks lost."""
+        flying: dict[int, tuple[tuple[Task, ...], FoldRecord]] = {}
+        lost: list[Task] = []
+        while True:
+            while len(flying) < capacity() and (batch := next(queue, None)):
+                job, record = self._job(batch)
+                ticket = next(self.tickets)
+                flying[ticket] = batch, record
+                self.executor.submit(ticket, job)
+            if not flying:
+                return lost
+            records, results = {}, []
+            for ticket, result in self.executor.collect().items():
+                batch, record = flying.pop(ticket)
+                if result is None:
+                    lost.extend(batch)
+                else:
+                    records[key_of(batch[0].fold)] = record
+                    results.append(result)
+            self._store(records, results)
+
+    def _job(self, batch: tuple[Task, ...]) -> tuple[Job, FoldRecord]:
+        spec = batch[0].fold
+        if self.latest is None or self.latest[0] != spec:
+            self.latest = spec, *self.makers[spec.dataset].make(spec)
+        _, fold, record = self.latest
+        job = Job(fold, batch, self.work.code)
+        for task in batch:
+            if features := self.work.measured.get(task.model.source or ""):
+                job.measured[task.key] = features(task, record)
+            if task.after and (earlier := self.store.outcome(task.after)):
+                job.chosen[task.key] = earlier.fit.trials[earlier.fit.best].settings
+        return job, record
+
+    def _store(self, records: dict[str, FoldRecord], results: list[Result]) -> None:
+        outcomes = [outcome for result in results for outcome in result.outcomes]
+        failures = {key: text for result in results for key, text in result.failures.items()}
+        if outcomes or failures:
+            self.store.add(records, outcomes, failures)
+        ended = [*(outcome.key for outcome in outcomes), *failures]
+        self.ended += len(ended)
+        self.left_seconds -= sum(self.work.forecasts[key].seconds for key in ended)
+        self._report()
+
+    def _report(self) -> None:
+        self.progress(self.ended, len(self.work.tasks), 1 - self.left_seconds / self.total_seconds)

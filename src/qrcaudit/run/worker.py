@@ -1,0 +1,89 @@
+"""What a worker does: tune models on one fold. It is given no test labels and no store."""
+
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from qrcaudit.core.fitting import Array, Fit, Fold, Settings
+from qrcaudit.core.keys import digest, key_of, seed_for
+from qrcaudit.core.plan import Outcome, Task
+from qrcaudit.quantum.measurement import shared_distributions
+from qrcaudit.readout.search import fit_model
+from qrcaudit.readout.space import edges
+from qrcaudit.study.build import UserCode, build_estimator
+
+_SHARED_DISTRIBUTION_BYTES = 400_000_000
+
+
+@dataclass(frozen=True)
+class Job:
+    """Tasks on one fold, with all that they need: a worker shares no folder with the others."""
+
+    fold: Fold
+    tasks: tuple[Task, ...]
+    code: UserCode
+    measured: dict[str, tuple[Array, Array, Array]] = field(default_factory=dict)
+    chosen: dict[str, Settings] = field(default_factory=dict)  # for tasks that follow another
+
+
+@dataclass(frozen=True)
+class Result:
+    outcomes: list[Outcome]
+    failures: dict[str, str]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def run_job(job: Job) -> Result:
+    """Do each task. One that fails is reported, and the others go on."""
+    fold, result = job.fold, Result([], {})
+    inputs = digest(fold.x_train, fold.y_train, fold.x_validation, fold.y_validation, fold.x_test)
+    for array in (fold.x_train, fold.y_train, fold.x_validation, fold.y_validation, fold.x_test):
+        array.setflags(write=False)  # no model may change what the next one sees
+    with (
+        _thread_pools().limit(limits=1),
+        shared_distributions(_SHARED_DISTRIBUTION_BYTES),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        for task in job.tasks:
+            start = time.perf_counter()
+            try:
+                fit = _diagnose(task, job) if task.after else _tune(task, job)
+            except (Exception, SystemExit) as error:
+                result.failures[task.key] = f"{type(error).__name__}: {error}".rstrip(": ")[:500]
+                continue
+            seconds = time.perf_counter() - start
+            record = (task.key, key_of(task.fold), inputs, task.budget, task.model.readout)
+            result.outcomes.append(Outcome(*record, fit, seconds))
+    return result
+
+
+def _builder(task: Task, job: Job) -> Callable[[Settings], Any]:
+    seed = seed_for(task.seed, "model")
+    return lambda settings: build_estimator(task.model, settings, seed, job.code)
+
+
+def _tune(task: Task, job: Job) -> Fit:
+    fold, model = job.fold, task.model
+    if task.key in job.measured:
+        train, validation, test = job.measured[task.key]
+        fold = replace(fold, x_train=train, x_validation=validation, x_test=test)
+    seed = seed_for(task.seed, "search")
+    fit = fit_model(fold, _builder(task, job), model.tune, task.budget, model.readout, seed)
+    at_edge = list(edges(model.tune, fit.trials[fit.best].settings))
+    return replace(fit, notes={**fit.notes, "at_edge": at_edge})
+
+
+def _diagnose(task: Task, job: Job) -> Fit:
+    from qrcaudit.run.diagnosis import diagnose
+
+    notes = diagnose(job.fold, _builder(task, job), job.chosen[task.key], task)
+    return Fit((), 0, True, (), None, None, notes)

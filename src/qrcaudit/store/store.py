@@ -1,0 +1,165 @@
+"""A run's plans, folds, test labels and outcomes. A task is done when its row exists."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qrcaudit.core.errors import WorkError
+from qrcaudit.core.fitting import Array, FoldRecord, Settings
+from qrcaudit.core.keys import key_of, plain
+from qrcaudit.core.plan import AnswerKey, Outcome, Plan
+from qrcaudit.store import codec
+from qrcaudit.store.database import DamagedStore, check_destination, connect, explained, locked
+
+
+@dataclass(frozen=True)
+class Edition:
+    """One version of the study that was run here, kept so that later edits stay visible."""
+
+    digest: str
+    name: str
+    created: str
+    results_before: int  # outcomes that already existed when it was first run
+    replicates: int
+    audit: Settings
+    cells: dict[str, dict[str, str]]  # each cell's identity, then its baselines' claims by name
+    environment: Settings
+
+
+class Store:
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self.folder = folder
+        self._connection = connection
+
+    @classmethod
+    @contextmanager
+    def read(cls, folder: Path) -> Iterator["Store"]:
+        with connect(folder) as connection:
+            yield cls(folder, connection)
+
+    @classmethod
+    @contextmanager
+    def write(cls, folder: Path) -> Iterator["Store"]:
+        check_destination(folder)
+        with locked(folder), connect(folder, create=True) as connection:
+            yield cls(folder, connection)
+
+    def editions(self) -> list[Edition]:
+        rows = self._rows("SELECT edition FROM plans ORDER BY number")
+        return [Edition(**self._json(data)) for (data,) in rows]
+
+    def plan(self) -> Plan:
+        """The study as it was last run."""
+        rows = self._rows("SELECT plan FROM plans ORDER BY number DESC LIMIT 1")
+        if not rows:
+            raise WorkError(
+                f"The run in {self.folder} stopped before it began. Repeat `qrcaudit run`."
+            )
+        return Plan.from_json(self._json(rows[0][0]))
+
+    def done(self) -> set[str]:
+        return {key for (key,) in self._rows("SELECT key FROM outcomes")}
+
+    def failures(self) -> dict[str, str]:
+        return dict(self._rows("SELECT key, message FROM failures"))
+
+    def outcome(self, key: str) -> Outcome | None:
+        """A task's record, without its arrays."""
+        rows = self._rows("SELECT record FROM outcomes WHERE key = ?", key)
+        return codec.outcome_from_json(self._json(rows[0][0])) if rows else None
+
+    def array(self, key: str, name: str) -> Array | None:
+        rows = self._rows("SELECT data FROM arrays WHERE key = ? AND name = ?", key, name)
+        with explained(self.folder):
+            return codec.unpack_array(rows[0][0]) if rows else None
+
+    def fold(self, key: str) -> FoldRecord:
+        return FoldRecord(**self._record(key))
+
+    def answer_key(self, key: str) -> AnswerKey:
+        return AnswerKey(**self._record(key))
+
+    def verify(self) -> None:
+        """Read everything, and raise if any of it is damaged."""
+        (state,), *_ = self._rows("PRAGMA integrity_check(1)")
+        if state != "ok":
+            raise DamagedStore(self.folder, state.splitlines()[-1])
+        with explained(self.folder):
+            for table in ("records", "outcomes"):
+                for (data,) in self._connection.execute(f"SELECT record FROM {table}"):
+                    codec.unpack_json(data)
+            for (data,) in self._connection.execute("SELECT data FROM arrays"):
+                codec.unpack_array(data)
+
+    def begin(self, plan: Plan, answer_keys: dict[str, AnswerKey], environment: Settings) -> None:
+        """Record the plan, unless it is the one last run."""
+        digest, earlier = key_of(plan, environment), self.editions()
+        edition = Edition(
+            digest,
+            plan.name,
+            datetime.now(UTC).isoformat(timespec="seconds"),
+            self._rows("SELECT count(*) FROM outcomes")[0][0],
+            plan.replicates,
+            plan.audit,
+            {c.identity: {arm.name: str(arm.claim) for arm in c.baselines} for c in plan.cells},
+            environment,
+        )
+        with explained(self.folder), self._connection as transaction:
+            for key, answer_key in answer_keys.items():
+                self._insert_record(key, answer_key)
+            if not earlier or earlier[-1].digest != digest:
+                packed = (codec.pack_json(edition), codec.pack_json(plan))
+                transaction.execute("INSERT INTO plans (edition, plan) VALUES (?, ?)", packed)
+
+    def add(
+        self, folds: dict[str, FoldRecord], outcomes: Iterable[Outcome], failures: dict[str, str]
+    ) -> None:
+        """Store finished work, all or nothing. A failure is shown, but never counts as done."""
+        with explained(self.folder), self._connection as transaction:
+            for key, fold in folds.items():
+                self._insert_record(key, fold)
+            for outcome in outcomes:
+                record, arrays = codec.split_outcome(outcome)
+                row = (outcome.key, codec.pack_json(record))
+                transaction.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?)", row)
+                transaction.execute("DELETE FROM failures WHERE key = ?", (outcome.key,))
+                self._insert_arrays(outcome.key, arrays)
+            transaction.executemany(
+                "INSERT OR REPLACE INTO failures VALUES (?, ?)", failures.items()
+            )
+
+    def _insert_record(self, key: str, value: FoldRecord | AnswerKey) -> None:
+        if self._rows("SELECT 1 FROM records WHERE key = ?", key):
+            return
+        fields = plain(value)
+        arrays = {name: item for name, item in fields.items() if isinstance(item, np.ndarray)}
+        record = {"values": {name: fields[name] for name in fields if name not in arrays}}
+        row = (key, codec.pack_json({**record, "arrays": list(arrays)}))
+        self._connection.execute("INSERT INTO records VALUES (?, ?)", row)
+        self._insert_arrays(key, arrays)
+
+    def _insert_arrays(self, key: str, arrays: dict[str, Array]) -> None:
+        rows = [(key, name, codec.pack_array(array)) for name, array in arrays.items()]
+        self._connection.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?, ?)", rows)
+
+    def _record(self, key: str) -> Settings:
+        rows = self._rows("SELECT record FROM records WHERE key = ?", key)
+        record = self._json(rows[0][0]) if rows else {"values": {}, "arrays": []}
+        arrays = {name: self.array(key, name) for name in record["arrays"]}
+        if not rows or any(array is None for array in arrays.values()):
+            raise DamagedStore(self.folder, "the record of a fold or a test set is missing")
+        return {**record["values"], **arrays}
+
+    def _rows(self, query: str, *values: Any) -> list[Any]:
+        with explained(self.folder):
+            return self._connection.execute(query, values).fetchall()
+
+    def _json(self, data: bytes) -> Any:
+        with explained(self.folder):
+            return codec.unpack_json(data)

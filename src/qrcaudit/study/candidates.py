@@ -1,0 +1,252 @@
+"""The model under audit: from the study's [quantum] table to a ModelSpec for each cell."""
+
+import inspect
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.fitting import Readout, Settings, Space
+from qrcaudit.core.plan import ModelSpec
+from qrcaudit.quantum import observables
+from qrcaudit.study.build import INPUT_GAIN, UserCode, build_estimator
+from qrcaudit.study.foreign import foreign_spec, is_estimator, setting_names
+from qrcaudit.study.schema import Quantum, spelled
+from qrcaudit.study.settings import corners, known_names, refuse_overlap, search_space, without
+
+ISING = "qrcaudit.quantum.ising:IsingReservoir"
+RYDBERG = "qrcaudit.quantum.rydberg:RydbergReservoir"
+CIRCUIT = "qrcaudit.quantum.circuit_reservoir:CircuitReservoir"
+MOST_CELLS = 20_000
+
+ANGLE_SCALE: Space = {"input_scale": {"log": [0.1, 1.0]}}
+SPACES: dict[str, Space] = {
+    ISING: {**ANGLE_SCALE, "time": {"log": [0.1, 2.0]}},
+    RYDBERG: {"input_scale": {"log": [0.2, 4.0]}},
+    CIRCUIT: ANGLE_SCALE,
+}
+_NAMED = {"ising": ISING, "rydberg": RYDBERG}
+_SELECTIONS = ("canonical", "random", "aligned")
+# Settings that the study acts on itself, for the candidate and its baselines alike.
+STUDY_SETTINGS = ("ridge", "measurements", "selection")
+# These fix the width or the physical budget, which the baselines must match.
+_NEVER_TUNED = (*STUDY_SETTINGS, "qubits", "observables", "shots", "times")
+_WORDS = (
+    "couplings",
+    "fields",
+    "longitudinal",
+    "encoding",
+    "engine",
+    "selection",
+    "shots",
+    "depth",
+)
+# So that 1 and 1.0, or a default and its absence, name the same task.
+_REAL = ("g", "time", "noise", "input_scale", "ridge", "spacing", "rabi")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: ModelSpec
+    width: int  # features offered to the readout
+    qubits: int | None = None
+    shots: int | None = None
+
+
+def grid_points(quantum: Quantum) -> list[Settings]:
+    """Each table of the grid is a full product; several tables are a union."""
+    points: list[Settings] = []
+    for table in quantum.grid or [{}]:
+        axes = {
+            spelled(name).replace("-", "_"): values if isinstance(values, list) else [values]
+            for name, values in table.items()
+        }
+        if empty := [name for name, values in axes.items() if not values]:
+            raise InputError(f"quantum.grid.{empty[0]} is empty. List at least one value.")
+        if len(points) + prod(map(len, axes.values())) > MOST_CELLS:
+            raise InputError(f"quantum.grid has more than {MOST_CELLS:,} cells. Make it coarser.")
+        for values in product(*axes.values()):
+            points.append({n: _tidied(n, value) for n, value in zip(axes, values, strict=True)})
+    return points
+
+
+def _tidied(name: str, value: Any) -> Any:
+    if name in _WORDS or name == "observables":
+        return spelled(value)
+    return float(value) if name in _REAL and type(value) is int else value
+
+
+class Simulated:
+    """Makes the candidates of a study whose reservoir is computed here."""
+
+    def __init__(self, quantum: Quantum, readout: str, code: UserCode) -> None:
+        self.quantum, self.readout, self.code = quantum, readout, code
+        self.model = "ising" if quantum.model is None else quantum.model
+
+    def settings(self, point: Settings) -> Settings:
+        """The cell's fixed values: the study's params and this point of the grid."""
+        known = [*self._setting_names, *STUDY_SETTINGS]
+        params = known_names(self.quantum.params, known, "quantum.params")
+        axes = known_names(point, known, "quantum.grid")
+        tuned = known_names(self.quantum.tune, known, "quantum.tune")
+        refuse_overlap({"quantum.params": params, "quantum.grid": axes, "quantum.tune": tuned})
+        if wrong := [name for name in tuned if name in _NEVER_TUNED]:
+            raise InputError(
+                f"quantum.tune.{wrong[0]} cannot be tuned, since the baselines must match it. "
+                "Put it in params or grid."
+            )
+        if self._path is None:
+            return {**params, **axes}
+        return {name: _tidied(name, value) for name, value in {**params, **axes}.items()}
+
+    def candidate(self, settings: Settings, inputs: int) -> Candidate:
+        readout = readout_for(self.readout, settings)
+        if self._path is None:
+            return self._foreign(without(settings, "ridge"), readout, inputs)
+        params = {
+            name: None if name in ("shots", "depth") and value == "exact" else value
+            for name, value in without(settings, *STUDY_SETTINGS).items()
+        }
+        params = self._with_files(params, inputs)
+        tune = search_space(self.quantum.tune, self._setting_names, "quantum.tune")
+        space = {**without(SPACES[self._path], *params), **tune}
+        model = ModelSpec(self._path, self._without_defaults(params), space, readout)
+        shapes = {self._shape(model, corner, inputs) for corner in corners(space)}
+        if len(shapes) > 1:
+            raise InputError("quantum.tune changes the number of features. Use grid for that.")
+        ((qubits, width),) = shapes
+        return _with_measurements(Candidate(model, width, qubits, params.get("shots")), settings)
+
+    @cached_property
+    def _thing(self) -> Any:
+        """The user's own object, if the model is one."""
+        if not isinstance(self.model, str):
+            return self.model
+        if spelled(self.model) in _NAMED or self.model.lower().endswith(".qasm"):
+            return None
+        if not {":", "."} & set(self.model):
+            hint = suggest(self.model, [*_NAMED, "features", "counts"])
+            raise InputError(
+                f"quantum.model cannot be {self.model!r}. {hint} "
+                'It may also be a .qasm file or an import path, "module:name".'
+            )
+        return self.code.resolve(self.model)
+
+    @cached_property
+    def _path(self) -> str | None:
+        """Which of this package's reservoirs runs the model; None for a foreign transformer."""
+        if self._thing is None:
+            return _NAMED.get(spelled(self.model), CIRCUIT)
+        return None if is_estimator(self._thing) else CIRCUIT
+
+    @cached_property
+    def _setting_names(self) -> list[str]:
+        if self._path is None:
+            return [*setting_names(self._thing), INPUT_GAIN]
+        names = setting_names(self.code.resolve(self._path))
+        return [name for name in names if name not in ("circuit", "n_jobs")]
+
+    def _without_defaults(self, params: Settings) -> Settings:
+        defaults = inspect.signature(self.code.resolve(str(self._path))).parameters
+        return {
+            name: value
+            for name, value in params.items()
+            if name in SPACES[str(self._path)]
+            or type(value) is not type(defaults[name].default)
+            or value != defaults[name].default
+        }
+
+    def _with_files(self, params: Settings, inputs: int) -> Settings:
+        """Put the content of files in place of their names, so that the content names the task."""
+        noise = params.get("noise")
+        if isinstance(noise, dict) and isinstance(noise.get("calibration"), str):
+            from qrcaudit.data.tables import read_table
+
+            table = read_table(self.code.folder / noise["calibration"])
+            params = {**params, "noise": {**noise, "calibration": table.records()}}
+        if self._path != CIRCUIT:
+            return params
+        if self._thing is None:
+            return {**params, "circuit": self._circuit_file}
+        from qrcaudit.hardware.vendors import to_circuit
+
+        return {**params, "circuit": to_circuit(self._thing, inputs).to_json()}
+
+    @cached_property
+    def _circuit_file(self) -> Settings:
+        from qrcaudit.hardware.qasm import read_qasm
+
+        return read_qasm(self.code.folder / self.model).to_json()
+
+    def _shape(self, model: ModelSpec, settings: Settings, inputs: int) -> tuple[int, int]:
+        reservoir = rehearse(model, settings, inputs, self.code)
+        return reservoir.qubits_, len(reservoir.get_feature_names_out())
+
+    def _foreign(self, settings: Settings, readout: Readout, inputs: int) -> Candidate:
+        if "measurements" in settings or "selection" in settings:
+            raise InputError("measurements and selection need a reservoir with observables.")
+        if not hasattr(self._thing, "transform"):
+            raise InputError(f"quantum.model = {self.model!r:.80} must be a transformer.")
+        model = foreign_spec(self.model, settings, self.quantum.tune, readout, self.code, "quantum")
+        return Candidate(model, feature_width(model, inputs, self.code))
+
+
+def readout_for(kind: str, settings: Settings) -> Readout:
+    strength = settings.get("ridge")
+    if strength is not None and (type(strength) not in (int, float) or strength <= 0):
+        raise InputError(f"ridge must be a positive number, not {strength!r}.")
+    return Readout(kind, None if strength is None else float(strength))
+
+
+def _with_measurements(candidate: Candidate, settings: Settings) -> Candidate:
+    """Narrow the observables to the study's measurement budget."""
+    count, selection = settings.get("measurements"), settings.get("selection", "canonical")
+    if selection not in _SELECTIONS:
+        raise InputError(f"selection cannot be {selection!r}. {suggest(selection, _SELECTIONS)}")
+    if count is None:
+        if "selection" in settings:
+            raise InputError("selection needs measurements, the number of observables to keep.")
+        return candidate
+    model, pool = candidate.model, settings.get("observables", "z+zz")
+    size = len(observables.paulis(pool, candidate.qubits or 0))
+    if type(count) is not int or not 1 <= count <= size:
+        raise InputError(
+            f"measurements = {count!r} must be a whole number from 1 to {size}, the size of "
+            f"observables = {pool!r} on {candidate.qubits} qubits."
+        )
+    kept = count * candidate.width // size
+    if selection == "aligned":
+        # This choice looks at labels, so it is part of the readout, and the baselines get it too.
+        return replace(candidate, model=replace(model, readout=replace(model.readout, keep=kept)))
+    choice = {"pool": pool, "qubits": candidate.qubits, "count": count, "selection": selection}
+    params = {**without(model.params, "observables"), "measurements": choice}
+    return replace(candidate, model=replace(model, params=params), width=kept)
+
+
+def _stand_in_rows(inputs: int, rows: int) -> tuple[Any, Any]:
+    return np.random.default_rng(0).normal(size=(rows, inputs)), np.arange(rows) % 2
+
+
+def rehearse(
+    model: ModelSpec, settings: Settings, inputs: int, code: UserCode, rows: int = 24
+) -> Any:
+    """The model fitted on a few random rows, so that bad settings show before any work starts."""
+    try:
+        return build_estimator(model, settings, 0, code).fit(*_stand_in_rows(inputs, rows))
+    except InputError:
+        raise
+    except Exception as error:
+        shown = without({**model.params, **settings}, "circuit")
+        raise InputError(f"the settings {shown!r:.200} do not work: {error}") from error
+
+
+def feature_width(model: ModelSpec, inputs: int, code: UserCode) -> int:
+    fitted = rehearse(model, corners(model.tune)[0], inputs, code, rows=512)
+    try:
+        return int(fitted.transform(_stand_in_rows(inputs, 2)[0]).shape[1])
+    except Exception as error:
+        raise InputError(f"its transform fails on {inputs} inputs: {error}") from error

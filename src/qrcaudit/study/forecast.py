@@ -1,0 +1,56 @@
+"""How long a task will take on one core, and how much memory it needs."""
+
+import math
+from dataclasses import dataclass
+
+from qrcaudit.classical.catalogue import BASELINES
+from qrcaudit.core.fitting import Budget, FoldSpec, Settings
+from qrcaudit.core.plan import ModelSpec
+from qrcaudit.readout.search import readout_seconds
+from qrcaudit.readout.space import draw
+from qrcaudit.study.build import UserCode
+from qrcaudit.study.candidates import SPACES, rehearse
+
+PROCESS_BYTES = 300e6  # Python and the libraries
+_BY_PATH = {entry.path: entry for entry in BASELINES.values()}
+_TASK_SECONDS = 0.004  # calibration, diagnostics and storage
+
+
+@dataclass(frozen=True)
+class Forecast:
+    seconds: float
+    memory: float
+    engine: str | None = None
+
+
+def forecast(
+    model: ModelSpec, fold: FoldSpec, budget: Budget, inputs: int, classes: int, code: UserCode
+) -> Forecast:
+    tried = draw(model.tune, budget.trials, 0)
+    train = max(1, round(fold.train * fold.train_fraction))
+    seen, engine = train + fold.validation, None
+    if model.path in SPACES:
+        reservoir = rehearse(model, tried[0], inputs, code)
+        estimate, engine = reservoir.estimate_, reservoir.engine_
+        width = len(reservoir.get_feature_names_out())
+        trial = 0.002 + estimate.setup_seconds + seen * estimate.row_seconds
+        test, memory = fold.test * estimate.row_seconds, estimate.memory
+    else:
+        width = _width(model.params, inputs)
+        # A foreign model is taken to cost what its nearest relative here does.
+        nearest = BASELINES["rbf-svm" if model.readout.kind == "own" else "random-features"]
+        entry = _BY_PATH.get(model.path, nearest)
+        trial = entry.seconds(train, fold.validation, inputs, width)
+        test = entry.seconds(train, fold.validation + fold.test, inputs, width) - trial
+        memory = entry.memory(train, fold.validation, inputs, width)
+    trial += readout_seconds(model.readout, train, fold.validation, width, classes)
+    if model.readout.kind != "own":
+        # The best trial's features and the current one's, a standardized copy, and the readout.
+        memory += 8 * (4 * seen * width + 4 * min(width, train) ** 2)
+    memory += PROCESS_BYTES + 16 * (seen + fold.test) * inputs
+    return Forecast(_TASK_SECONDS + len(tried) * trial + test, memory, engine)
+
+
+def _width(params: Settings, inputs: int) -> int:
+    width = params.get("width", inputs)
+    return width if isinstance(width, int) and 0 < width < math.inf else inputs

@@ -1,0 +1,68 @@
+"""Estimators from outside this package, named by import path or given from Python."""
+
+import hashlib
+import inspect
+import sys
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from qrcaudit.core.errors import InputError
+from qrcaudit.core.fitting import Readout, Settings, Space
+from qrcaudit.core.plan import ModelSpec
+from qrcaudit.study.build import INPUT_GAIN, OBJECT, UserCode
+from qrcaudit.study.settings import known_names, refuse_overlap, search_space
+
+# With no `tune` of its own, a model still spends its trials, on the scale of its inputs.
+_DEFAULT_SPACE: Space = {INPUT_GAIN: {"log": [0.05, 4.0]}}
+
+
+def setting_names(template: Any) -> list[str]:
+    if isinstance(template, type):
+        return list(inspect.signature(template).parameters)
+    return list(template.get_params())
+
+
+def is_estimator(thing: Any) -> bool:
+    works = hasattr(thing, "transform") or hasattr(thing, "predict")
+    copyable = isinstance(thing, type) or hasattr(thing, "get_params")
+    return hasattr(thing, "fit") and works and copyable
+
+
+def foreign_spec(
+    model: Any, params: Settings, tune: Settings, readout: Readout, code: UserCode, where: str
+) -> ModelSpec:
+    thing = code.resolve(model) if isinstance(model, str) else model
+    if not is_estimator(thing):
+        raise InputError(
+            f"{where}.model = {model!r:.80} is not a scikit-learn estimator. "
+            "It needs fit, and transform or predict."
+        )
+    known = [*setting_names(thing), INPUT_GAIN]
+    fixed = known_names(params, known, f"{where}.params")
+    space = search_space(tune, known, f"{where}.tune")
+    refuse_overlap({f"{where}.params": fixed, f"{where}.tune": space})
+    if not space and INPUT_GAIN not in fixed:
+        space = _DEFAULT_SPACE
+    if isinstance(model, str):
+        return ModelSpec(model, fixed, space, readout, _code_version(model))
+    try:
+        source = joblib.hash(thing)
+    except Exception as error:
+        raise InputError(
+            f"{where}.model cannot be named by its content ({error}). Define it in a module, "
+            'and give it as "module:name".'
+        ) from error
+    code.objects[source] = thing
+    return ModelSpec(OBJECT, fixed, space, readout, source)
+
+
+def _code_version(path: str) -> str:
+    """A package's version, or the digest of a user's own file, so that an edit reruns its tasks."""
+    name = path.rpartition(":" if ":" in path else ".")[0].removesuffix(".py")
+    file = getattr(sys.modules[name], "__file__", None)
+    version = getattr(sys.modules[name.partition(".")[0]], "__version__", None)
+    if file is None or (version and {"site-packages", "dist-packages"} & set(Path(file).parts)):
+        return str(version)
+    return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:24]

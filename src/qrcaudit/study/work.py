@@ -1,0 +1,112 @@
+"""A study's tasks, each listed once however many cells share it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from qrcaudit.core.errors import InputError
+from qrcaudit.core.fitting import Array, Budget, FoldRecord, FoldSpec
+from qrcaudit.core.keys import key_of, seed_for
+from qrcaudit.core.machine import memory_bytes, show_bytes
+from qrcaudit.core.plan import AnswerKey, Arm, ModelSpec, Task
+from qrcaudit.data import folds
+from qrcaudit.data.dataset import Dataset
+from qrcaudit.study.build import UserCode
+from qrcaudit.study.forecast import Forecast, forecast
+
+# Raise this when a change alters any stored number, so that old results are not reused for it.
+REVISION = 1
+MOST_TASKS = 1_000_000
+_START_SECONDS = 8.0  # imports, data, processes and the report's figures
+
+# A measured model's features for a fold's training, validation and test (then shifted) rows.
+MeasuredFeatures = Callable[[Task, FoldRecord], tuple[Array, Array, Array]]
+
+
+@dataclass
+class Work:
+    """What the coordinator needs, beside the plan, to do a study."""
+
+    code: UserCode
+    datasets: dict[str, Dataset]  # by digest
+    tasks: dict[str, Task] = field(default_factory=dict)
+    forecasts: dict[str, Forecast] = field(default_factory=dict)
+    answer_keys: dict[str, AnswerKey] = field(default_factory=dict)
+    measured: dict[str, MeasuredFeatures] = field(default_factory=dict)  # by ModelSpec.source
+    _arms: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def inputs(self, fold: FoldSpec) -> int:
+        return fold.components or self.datasets[fold.dataset].columns
+
+    def seconds(self, workers: int) -> float:
+        """A forecast of the whole run's wall time, from start-up to the report."""
+        fitting = sum(expected.seconds for expected in self.forecasts.values())
+        # Folds that differ only in their components or labels share one decomposition.
+        distinct = {
+            replace(t.fold, components=None, shuffle=0.0): t.fold for t in self.tasks.values()
+        }
+        folding = sum(folds.fold_seconds(self.datasets[f.dataset], f) for f in distinct.values())
+        auditing = sum(5e-4 + 2e-7 * task.fold.test for task in self.tasks.values())
+        return _START_SECONDS + max(folding, (fitting + folding) / workers) + auditing
+
+    def arm(
+        self,
+        name: str,
+        claim: str | None,
+        model: ModelSpec,
+        fold: FoldSpec,
+        budget: Budget,
+        replicates: int,
+        stream: str = "models",
+    ) -> Arm:
+        """Add a model's task in each replicate. Its seeds never depend on its place in the grid."""
+        series = key_of(model, fold, budget, replicates, stream)
+        if series not in self._arms:
+            if len(self.tasks) + replicates > MOST_TASKS:
+                raise InputError(
+                    f"the study has more than {MOST_TASKS:,} tasks. Use fewer cells or replicates."
+                )
+            expected = self._fitting_forecast(name, model, fold, budget)
+            tasks = [
+                Task(
+                    replace(fold, replicate=r),
+                    model,
+                    budget,
+                    seed_for(fold.seed, r, stream),
+                    REVISION,
+                )
+                for r in range(replicates)
+            ]
+            self._arms[series] = tuple(self.add(task, expected) for task in tasks)
+        return Arm(name, claim, model, self._arms[series])
+
+    def add(self, task: Task, expected: Forecast) -> str:
+        self.tasks[task.key], self.forecasts[task.key] = task, expected
+        return task.key
+
+    def test_set(self, fold: FoldSpec, *, shifted: bool = False) -> str:
+        """Put the fold's test labels aside for the audit, and return their name."""
+        name = key_of("test set", fold.dataset, fold.seed, fold.test, fold.order, shifted)
+        if name not in self.answer_keys:
+            dataset = self.datasets[fold.dataset]
+            rows, offset = folds.test_rows(dataset, fold), 0
+            available = len(dataset.x_test) or len(dataset.x_train) - fold.train - fold.validation
+            if shifted:
+                rows, offset = folds.shift_rows(dataset), len(rows)
+                available = len(rows)
+            labels, groups = folds.labels_of(dataset, rows), folds.groups_of(dataset, rows)
+            self.answer_keys[name] = AnswerKey(
+                rows, labels, dataset.classes, available, offset, groups
+            )
+        return name
+
+    def _fitting_forecast(
+        self, name: str, model: ModelSpec, fold: FoldSpec, budget: Budget
+    ) -> Forecast:
+        classes = self.datasets[fold.dataset].classes
+        expected = forecast(model, fold, budget, self.inputs(fold), classes, self.code)
+        if expected.memory > memory_bytes():
+            raise InputError(
+                f"{name} needs about {show_bytes(expected.memory)} of memory, and this machine has "
+                f"{show_bytes(memory_bytes())}. Use fewer rows, components or observables."
+            )
+        return expected
