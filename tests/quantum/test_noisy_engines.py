@@ -146,7 +146,8 @@ def test_refusals():
 
 @pytest.mark.parametrize("engine", [Heisenberg, DensityMatrix, LightCone, Trajectories])
 def test_hopeless_sizes_get_a_finite_estimate(engine):
-    problem, _ = random_problem(0, 600, "chain", bases=random_bases(600), shots=10)
+    shots = 10 if engine is Trajectories else None
+    problem, _ = random_problem(0, 600, "chain", bases=random_bases(600), shots=shots)
     assert 1e20 < engine.estimate(problem).memory < np.inf
 
 
@@ -158,6 +159,8 @@ def frequencies(bits):
 
 SAMPLED = [
     (Product, 3, "none", {"uploads": 3, "rounds": 2}),
+    (LightCone, 1, "chain", {"depth": 1}),
+    (LightCone, 4, "chain", {"uploads": 3, "rounds": 2}),
     (Trajectories, 1, "all", {"depth": 1}),
     (Trajectories, 3, "all", {"uploads": 3, "rounds": 3}),
     (Trajectories, 3, "all", {"noise": make_noise({"damping": [0.6, 1.0, 0.3]}, 3)}),
@@ -177,7 +180,9 @@ def test_shots_follow_the_exact_distribution(engine, qubits, topology, settings)
     assert np.all(abs(seen - exact) <= 4.5 * np.sqrt(exact * (1 - exact) / shots) + 1e-9)
 
 
-@pytest.mark.parametrize(("engine", "topology"), [(Product, "none"), (Trajectories, "all")])
+@pytest.mark.parametrize(
+    ("engine", "topology"), [(Product, "none"), (Trajectories, "all"), (LightCone, "chain")]
+)
 def test_shots_are_independent_and_seeded_by_row(engine, topology):
     rows, shots = 1500, 6
     bases = np.array([[3, 3], [3, 3]], dtype=np.uint8)
@@ -191,3 +196,13 @@ def test_shots_are_independent_and_seeded_by_row(engine, topology):
     assert_allclose(seen.mean(axis=0), np.tile(exact, 2), atol=0.02)
     multinomial = np.diag(exact) - np.outer(exact, exact)
     assert_allclose(shots * np.cov(seen.T), np.kron(np.eye(2), multinomial), atol=0.03)
+
+
+def test_shots_of_a_long_chain_have_the_exact_means():
+    qubits, shots = 60, 4000
+    problem, angles = random_problem(9, qubits, "chain", rows=1, paulis=paulis("z+zz", qubits))
+    exact = LightCone(problem).expectations(angles)[0]
+    problem = replace(problem, paulis=None, bases=np.full((1, qubits), 3), shots=shots)
+    signs = 1.0 - 2 * LightCone(problem).sample(angles, np.ones(1, dtype=np.uint64))[0, 0]
+    pairs = (signs.T @ signs)[np.triu_indices(qubits, 1)] / shots
+    assert_allclose(np.concatenate([signs.mean(axis=0), pairs]), exact, atol=4.5 / shots**0.5)

@@ -77,21 +77,16 @@ class Heisenberg(Engine):
     def estimate(cls, problem: Problem, **options: Any) -> Estimate:
         qubits, values = problem.qubits, string_count(problem)
         letters = len(_input_letters(problem))
-        terms, columns = power(letters, qubits), values
-        if _keeps_parity(problem):
-            columns = values / 2
-            if problem.paulis is not None:
-                odd = np.count_nonzero((problem.paulis >= 2).sum(axis=1) % 2)
-                columns = max(odd, values - odd)
-        columns = LANES * np.ceil(columns / LANES)
+        terms, columns = power(letters, qubits), _columns(problem)
         products = terms * values / (2 if _keeps_parity(problem) else 1)
         head = power(letters, _head_qubits(problem, values))
         moved = 3 * head + terms / head * values + 4 * values
         _, a_layer = layer_cost(qubits)
         return Estimate(
             operations=2 * products + moved,
-            memory=8 * (LANES * power(4, qubits) + (2 * columns + 6) * terms + _BLOCK_ROWS * moved),
-            row_seconds=2e-11 * products + 4e-10 * moved + 3e-7,
+            memory=table_bytes(problem)
+            + 8 * (LANES * power(4, qubits) + 6 * terms + _BLOCK_ROWS * moved),
+            row_seconds=4e-11 * products + 6e-10 * moved + 3e-7,
             setup_seconds=5e-4
             + columns * (layer_count(problem) * a_layer + 2e-9 * terms + 1e-5)
             + 4e-8 * terms,
@@ -117,6 +112,21 @@ class Heisenberg(Engine):
             partial = (coefficients.T @ heads[h]).reshape(len(tails[t]), -1, len(angles))
             values[self._classes[h ^ t]] += np.einsum("tmr,tr->mr", partial, tails[t])
         return values
+
+
+def table_bytes(problem: Problem) -> float:
+    """The most memory that the coefficients keep once the set-up is over."""
+    return 16 * _columns(problem) * power(len(_input_letters(problem)), problem.qubits)
+
+
+def _columns(problem: Problem) -> float:
+    count = string_count(problem)
+    if _keeps_parity(problem):
+        odd = count / 2
+        if problem.paulis is not None:
+            odd = float(np.count_nonzero((problem.paulis >= 2).sum(axis=1) % 2))
+        count = max(odd, count - odd)
+    return LANES * -(-count // LANES)
 
 
 def _coefficients(problem: Problem, classes: list[Array], codes: Array) -> Array:

@@ -43,7 +43,9 @@ def lane_maps(maps: Array) -> Array:
 def layer_cost(qubits: int) -> tuple[float, float]:
     """The operations and seconds that one layer takes for one matrix."""
     entries = power(4, qubits)
-    return entries * (8 * qubits + 10), entries * qubits * (1.3e-10 if qubits < 10 else 2e-10)
+    return entries * (8 * qubits + 10), entries * qubits * (
+        1.5e-9 if qubits < 9 else 2.8e-9
+    ) / LANES
 
 
 class Traces:

@@ -104,13 +104,17 @@ def _put_back(
     matrix[here * LANES], matrix[there * LANES] = real + imaginary, real - imaginary
 
 
+def _rounded_down(number: Index, power_of_two: Index) -> Index:
+    return Index(number.builder, number.builder.and_(number.value, (power_of_two * -1).value))
+
+
 @emitted
-def _turn(tile: Memory, size: Index, step: Index, maps: Memory, qubit: Index) -> None:
+def _turn(tile: Memory, blocks: Index, step: Index, maps: Memory, qubit: Index) -> None:
     """Twice one qubit's map, on a complex tile. Its first row is taken to be (1, 0, 0, c)."""
     rows = [[(maps + qubit * 16 * LANES)[(4 * i + j) * LANES] for j in range(4)] for i in range(4)]
     quarters = [tile + step * (digit * COMPLEX) for digit in range(4)]
-    with loop(0, size) as count:
-        first = Index(count.builder, count.builder.and_(count.value, (step * -1).value)) * 3 + count
+    with loop(0, blocks) as count:
+        first = count + _rounded_down(count, step) * 3
         a, b, c, d = (complex_at(quarter, first) for quarter in quarters)
         mapped = []
         for part, y in enumerate([c[1] - b[1], b[0] - c[0]]):

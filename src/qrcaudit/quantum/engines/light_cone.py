@@ -6,7 +6,8 @@ state and the noise is local, so parts of a string whose cones do not meet facto
     <A B> = <A> <B>
 
 Each remaining part is solved on its cone alone, by the cheapest method that fits. An open chain
-is contracted whole, since its cones share their work; that also gives its distributions.
+is contracted whole, since its cones share their work; that also gives its distributions and
+its shots.
 """
 
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from scipy.sparse.csgraph import depth_first_order, shortest_path
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engines.channels import NEEDS_LAYERS
 from qrcaudit.quantum.engines.density_matrix import DensityMatrix
-from qrcaudit.quantum.engines.heisenberg import Heisenberg
+from qrcaudit.quantum.engines.heisenberg import Heisenberg, table_bytes
 from qrcaudit.quantum.engines.strings import factor_table, multiply_factors
 from qrcaudit.quantum.engines.transfer import ChainTransfer
 from qrcaudit.quantum.problem import Engine, Estimate, Noise, Problem
@@ -42,6 +43,7 @@ class _Layout:
 
 class LightCone(Engine):
     name = "light-cone"
+    draws_shots = True
 
     def __init__(self, problem: Problem, **options: Any) -> None:
         super().__init__(problem)
@@ -59,11 +61,14 @@ class LightCone(Engine):
 
     @classmethod
     def estimate(cls, problem: Problem, **options: Any) -> Estimate:
-        parts = [_cheapest(part)[1] for part in _subproblems(problem)]
+        cones = [(cone, *_cheapest(cone)) for cone in _subproblems(problem)]
+        parts = [estimate for _, _, estimate in cones]
+        # The cones take turns with their working space, so only the coefficients add up.
+        kept = sum(table_bytes(cone) for cone, method, _ in cones if method is Heisenberg)
         products = 0 if problem.paulis is None else _layout(problem).table.size
         return Estimate(
             operations=sum(part.operations for part in parts) + products,
-            memory=sum(part.memory for part in parts) + 24 * _BLOCK_VALUES,
+            memory=max((part.memory for part in parts), default=0) + kept + 24 * _BLOCK_VALUES,
             row_seconds=sum(part.row_seconds for part in parts) + 2e-9 * products,
             setup_seconds=sum(part.setup_seconds + 2e-4 for part in parts),
         )
@@ -82,6 +87,9 @@ class LightCone(Engine):
 
     def probabilities(self, angles: Array) -> Array:
         return self._engines[0].probabilities(angles)
+
+    def sample(self, angles: Array, seeds: Array) -> Array:
+        return self._engines[0].sample(angles, seeds)
 
 
 def largest_cone(problem: Problem) -> int:
@@ -150,7 +158,7 @@ def _find_layout(links: bytes, qubits: int, reach: int, letters: bytes) -> _Layo
             for qubit, letter in factor:
                 row[qubit] = letter
         parts.append((np.array(order), local[:, order]))
-    table = factor_table([[numbers[factor] for factor in factors] for factors in split], one=0)
+    table = factor_table([[numbers[factor] for factor in factors] for factors in split])
     return _Layout(parts, table, max(map(len, cone_of.values()), default=0))
 
 

@@ -34,13 +34,12 @@ class Product(Engine):
             self._step = layer_maps(problem)
             self._last = np.linalg.matrix_power(self._step, problem.depth - problem.uploads + 1)
         if problem.paulis is not None:
-            self._factors = factor_table(
-                [
-                    [4 * qubit + letter for qubit, letter in enumerate(string) if letter]
-                    for string in problem.paulis.tolist()
-                ],
-                one=0,
-            )
+            factors: list[list[int]] = [[] for _ in problem.paulis]
+            strings, qubits = problem.paulis.nonzero()
+            places = 4 * qubits + problem.paulis[strings, qubits]
+            for string, place in zip(strings.tolist(), places.tolist(), strict=True):
+                factors[string].append(place)
+            self._factors = factor_table(factors)
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -63,8 +62,9 @@ class Product(Engine):
             values = len(problem.bases) * power(2, qubits)
         else:
             values = float(len(problem.bases) * problem.shots * qubits)
-        seconds = 8e-9 * turns + 8e-10 * values + (0 if problem.shots is None else 1e-5)
-        return Estimate(operations + values, 8 * (4 * _BLOCK_VALUES + 2 * values), seconds, 2e-4)
+        seconds = 8e-9 * turns + 1.5e-9 * values + (0 if problem.shots is None else 1e-5)
+        setup = 1e-4 + (0 if problem.paulis is None else 1e-6 * values)
+        return Estimate(operations + values, 8 * (4 * _BLOCK_VALUES + 2 * values), seconds, setup)
 
     def expectations(self, angles: Array) -> Array:
         width = self._factors.shape[1]

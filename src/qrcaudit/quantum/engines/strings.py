@@ -50,10 +50,10 @@ def distributions(values: Array, qubits: int) -> Array:
     return np.maximum(values, 0, out=values).reshape(rows, settings, 2**qubits)
 
 
-def factor_table(factors: list[list[int]], one: int) -> Array:
-    """Lists of indices as a (longest, lists) table, padded with the index of the value 1."""
+def factor_table(factors: list[list[int]]) -> Array:
+    """Lists of indices as a (longest, lists) table, padded with 0, which must select a 1."""
     longest = max(1, *map(len, factors))
-    return np.array([indices + [one] * (longest - len(indices)) for indices in factors]).T
+    return np.array([indices + [0] * (longest - len(indices)) for indices in factors]).T
 
 
 def multiply_factors(values: Array, table: Array) -> Array:

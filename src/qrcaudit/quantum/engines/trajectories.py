@@ -65,7 +65,7 @@ class Trajectories(Engine):
         inner = sum(_histories(chances, layer, settings * shots) for layer in range(layers - 1))
         leaves = settings * _histories(chances, layers - 1, shots)
         size = power(2, qubits)
-        a_layer = 2e-5 + size * qubits * (3e-10 if qubits < 17 else 4e-10)
+        a_layer = 2e-5 + size * qubits * (3.5e-10 if qubits < 14 else 7e-10)
         draws = settings * shots * qubits * layers
         return Estimate(
             operations=(inner + leaves) * size * (6 + 6 * qubits),

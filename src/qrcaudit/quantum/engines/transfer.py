@@ -29,7 +29,13 @@ from qrcaudit.quantum.engines.hermitian_kernel import transposed
 from qrcaudit.quantum.engines.lanes import LANES, aligned
 from qrcaudit.quantum.engines.strings import power, string_count
 from qrcaudit.quantum.engines.transfer_kernel import ADVANCE, contract
-from qrcaudit.quantum.engines.transfer_plan import Plan, half_slots, plan_outcomes, plan_strings
+from qrcaudit.quantum.engines.transfer_plan import (
+    Plan,
+    half_slots,
+    plan_outcomes,
+    plan_shot,
+    plan_strings,
+)
 from qrcaudit.quantum.problem import Engine, Estimate, Problem
 
 _ENTRIES = PAULI_MATRICES.reshape(4, 4).T / 2  # from (1, x, y, z) to a matrix's entries
@@ -41,13 +47,15 @@ _BLOCK_VALUES = 2**16
 
 class ChainTransfer(Engine):
     name = "chain-transfer"
+    draws_shots = True
 
     def __init__(self, problem: Problem, **options: Any) -> None:
         super().__init__(problem)
         self._layers = max(2, layer_count(problem))
         self._maps = self._between = layer_maps(problem)
         turns = 2 * np.diagonal(problem.couplings, 1) * problem.time / layer_count(problem)
-        self._bonds = np.exp(1j * np.outer(turns, [1, 1]))
+        # An idle bond beyond the last site lets a shot treat that site like any other.
+        self._bonds = np.exp(1j * np.outer([*turns, 0], [1, 1]))
         if problem.depth == 1:  # the kernel needs two layers, so an idle one comes first
             self._bonds[:, 0], self._between = 1, np.tile(np.eye(4), (problem.qubits, 1, 1))
         self._plan = _plan(problem)
@@ -62,27 +70,29 @@ class ChainTransfer(Engine):
 
     @classmethod
     def estimate(cls, problem: Problem, **options: Any) -> Estimate:
-        sites, layers, values = problem.qubits, max(2, layer_count(problem)), string_count(problem)
-        if problem.bases is None:
+        sites, layers = problem.qubits, max(2, layer_count(problem))
+        settings = 1 if problem.bases is None else len(problem.bases)
+        runs, values, joined = problem.shots or 1, string_count(problem), 0.0
+        if problem.paulis is None and problem.shots is None:
+            slots = power(2, sites // 2) + power(2, sites - sites // 2)
+            passes, joined = (0.4 * layers + 1) * 2 * slots, values
+        else:
             plan = _plan(problem)
             kinds, letters = plan.steps[:, 0], plan.steps[:, 4]
             advances = np.where(letters, 1, 0.5)[kinds == ADVANCE].sum()
-            passes = (layers - 0.5) * advances + (kinds != ADVANCE).sum() + sites
-            slots, joined = float(plan.slots), 0.0
-        else:
-            slots = power(2, sites // 2) + power(2, sites - sites // 2)
-            passes = len(problem.bases) * ((0.75 * layers + 3) * slots + sites)
-            joined = values
-        size = power(4, layers)
-        uploaded = sites * layers * (problem.uploads > 1)
+            slots, passes = plan.slots, (layers - 0.5) * advances + (kinds != ADVANCE).sum()
+            values = settings * sites if problem.shots else values
+        size, passes = power(4, layers), settings * passes + sites
+        # Beyond four layers an environment outgrows the first-level cache.
+        an_entry = (8e-11 if layers < 5 else 1.8e-10) * 8 / LANES
+        prepared = sites * (1e-8 * problem.rounds + 1e-7 * (problem.uploads - 1))
         return Estimate(
-            operations=size * (4 * passes + 2 * joined),
-            memory=8 * LANES * (size * (slots + sites / 2 + layers / 4) + values) + 16 * values,
-            row_seconds=size * (5e-11 * passes + 2.5e-11 * joined) * (8 / LANES)
-            + 1.5e-9 * values
-            + 1e-7 * uploaded
-            + 4e-7,
-            setup_seconds=2e-4 + 1e-8 * size * layers,
+            operations=float(runs * size * (6 * passes + 2 * joined)),
+            memory=8 * LANES * (size * (slots + sites / 2 + layers / 4) + 2 * values) + 2e6,
+            row_seconds=float(
+                runs * (an_entry * (size + 8) * (passes + 0.5 * joined) + 2e-9 * values + prepared)
+            ),
+            setup_seconds=2e-4 + 1e-8 * size * layers + 1e-5 * sites,
         )
 
     def expectations(self, angles: Array) -> Array:
@@ -101,7 +111,18 @@ class ChainTransfer(Engine):
             values[groups] = np.moveaxis(found[:, :, :lefts, :rights], -1, 1)
         return values.reshape(-1, settings, 2**sites)[: len(angles)]
 
-    def _blocks(self, angles: Array, width: int) -> Iterator[tuple[slice, Array]]:
+    def sample(self, angles: Array, seeds: Array) -> Array:
+        sites, settings, shots = self.problem.qubits, len(self._ends), self.problem.shots or 0
+        bits = np.empty((len(angles), settings, -(-shots // LANES), LANES, sites), dtype=np.uint8)
+        for row, seed in enumerate(seeds.tolist()):
+            copies = np.broadcast_to(angles[row], (shots, *angles.shape[1:]))
+            for groups, found in self._blocks(copies, 2 + sites, np.random.default_rng(seed)):
+                bits[row, :, groups] = found[:, :, 2:].transpose(1, 0, 3, 2)
+        return bits.reshape(len(angles), settings, bits.shape[2] * LANES, sites)[:, :, :shots]
+
+    def _blocks(
+        self, angles: Array, width: int, random: np.random.Generator | None = None
+    ) -> Iterator[tuple[slice, Array]]:
         """Runs of groups of LANES rows, and their values (groups, settings, width, lanes)."""
         sites, size, settings = self.problem.qubits, 4**self._layers, len(self._ends)
         slots = aligned(self._plan.slots * (size + 1) * LANES)
@@ -120,6 +141,8 @@ class ChainTransfer(Engine):
             stop = min(start + step, total)
             chosen = np.minimum(np.arange(start * LANES, stop * LANES), len(angles) - 1)
             varying = self._varying_links(angles[chosen])
+            if random is not None:
+                random.random(out=out)
             contract(self._plan.steps, slots, paths, links, varying, *fixed, out[: stop - start])
             yield slice(start, stop), out[: stop - start]
 
@@ -146,16 +169,17 @@ def _ends(maps: Array, bases: Array | None) -> Array:
     letters = np.stack(parts, axis=-1)
     if bases is None:
         return letters[None]
-    # The projectors (1 + P)/2 and (1 - P)/2 take the places of the letters 0 and 1.
+    # The projectors (1 + P)/2 and (1 - P)/2 take the places of the letters 0 and 1, and the
+    # identity those of the others.
     along = letters[np.arange(len(maps)), bases]
-    ends = np.zeros((len(bases), *letters.shape))
+    ends = np.tile(letters[:, :1], (len(bases), 1, 4, 1))
     ends[:, :, 0], ends[:, :, 1] = (letters[:, 0] + along) / 2, (letters[:, 0] - along) / 2
     return ends
 
 
 def _plan(problem: Problem) -> Plan:
     if problem.paulis is None:
-        return plan_outcomes(problem.qubits)
+        return (plan_shot if problem.shots else plan_outcomes)(problem.qubits)
     return plan_strings(tuple(map(bytes, problem.paulis.astype(np.uint8))))
 
 

@@ -10,6 +10,7 @@ mirror before it writes either, so it may work in place. The kinds of step are:
     STOP        multiply by the weights and the operator, cross nothing, and transpose
     JOIN        the sum of products of a closed and a stopped environment, which is one value
     JOIN_ALL    the same for every pair from two runs of slots
+    DRAW        choose in each lane between two environments, by the chances in values 0 and 1
 """
 
 from qrcaudit.core.fitting import Array
@@ -17,7 +18,7 @@ from qrcaudit.quantum.engines.hermitian_kernel import complex_at, set_complex, t
 from qrcaudit.quantum.engines.jit import kernel
 from qrcaudit.quantum.engines.lanes import LANES, Index, Memory, Register, Vector, emitted, loop
 
-ADVANCE, CLOSE, STOP, JOIN, JOIN_ALL = range(5)
+ADVANCE, CLOSE, STOP, JOIN, JOIN_ALL, DRAW = range(6)
 TILE = 4 if LANES == 8 else 2  # a tile of TILE² sums fits in the registers
 _MIRROR = (0, 2, 1, 3)  # each digit with its ket and bra exchanged
 
@@ -178,6 +179,14 @@ def _join_all(
 
 
 @emitted
+def _mix(slots: Memory, to: Index, origin: Index, size: Index, out: Memory, place: Index) -> None:
+    first, second = out[place * LANES], out[(place + 1) * LANES]
+    with loop(0, size) as entry:
+        at = (to + entry) * LANES
+        slots[at] = first * slots[at] + second * slots[(origin + entry) * LANES]
+
+
+@emitted
 def _copy(to: Memory, origin: Memory, start: Index, count: Index) -> None:
     with loop(0, count, LANES) as offset:
         to[offset] = origin[start + offset]
@@ -203,7 +212,8 @@ def contract(
     `pairs[k]` lists the entries whose digit k is 0, each with its mirror. For k > 0 the first
     `diagonal_pairs` are all that the identity reads, and an ADVANCE with letter 0 keeps to them.
     `bonds` holds exp(2 i J dt) twice for each bond: in the earlier layers, and in the last.
-    A join's two operands are `origin` and `site`. It needs two layers or more.
+    A join's two operands are `origin` and `site`. A DRAW turns the uniform number in value
+    2 + `site` into the bit. It needs two layers or more.
     """
     layers, count, sites = len(pairs), pairs.shape[1], ends.shape[1]
     size = 1 << 2 * layers
@@ -250,5 +260,13 @@ def contract(
                         _stop(slots, to, origin, here, there, paths, path, links, link, ends, end)
                 elif kind == JOIN:
                     _join(out, place + steps[step, 1], slots, origin, site * stride, size)
-                else:
+                elif kind == JOIN_ALL:
                     _join_all(out, place, slots, steps[step, 2], site, size)
+                else:
+                    for lane in range(LANES):
+                        zero, one = out[group, setting, 0, lane], out[group, setting, 1, lane]
+                        bit = out[group, setting, 2 + site, lane] * (zero + one) < one
+                        out[group, setting, 2 + site, lane] = bit
+                        out[group, setting, 0, lane] = 0 if bit else 1 / zero
+                        out[group, setting, 1, lane] = 1 / one if bit else 0
+                    _mix(slots, to, origin, size, out, place)

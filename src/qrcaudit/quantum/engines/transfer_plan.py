@@ -10,7 +10,15 @@ from functools import lru_cache
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.engines.transfer_kernel import ADVANCE, CLOSE, JOIN, JOIN_ALL, STOP, TILE
+from qrcaudit.quantum.engines.transfer_kernel import (
+    ADVANCE,
+    CLOSE,
+    DRAW,
+    JOIN,
+    JOIN_ALL,
+    STOP,
+    TILE,
+)
 
 _LEFT, _RIGHT = 0, 1
 Step = list[int]
@@ -85,6 +93,30 @@ def plan_outcomes(sites: int) -> Plan:
                 ]
             live += [slot + gap for slot in live]
     return Plan(np.array([*steps, [JOIN_ALL, 0, lefts, rights, 0, 0]]), 1 + lefts + rights)
+
+
+@lru_cache(maxsize=32)
+def plan_shot(sites: int) -> Plan:
+    """Draw the bits from left to right, each given the earlier ones and with the rest traced out.
+
+    The letters 0 and 1 are the outcomes, and 2 is the identity.
+    """
+    work, other, rest = 1, 2, 3  # slot rest + k holds the sites beyond k
+    steps: list[Step] = []
+    for site in range(sites - 1, 0, -1):
+        origin = work if site < sites - 1 else 0
+        steps.append([STOP, rest + site - 1, origin, site, 2, 0])
+        steps += [
+            [ADVANCE, work, origin, site, 0, site - 1],
+            [CLOSE, work, work, site, 2, site - 1],
+        ]
+    for site in range(sites):
+        beyond = rest + site if site < sites - 1 else 0
+        steps.append([ADVANCE, work, work if site else 0, site, 1, site])
+        for bit, slot in (1, other), (0, work):
+            steps += [[CLOSE, slot, work, site, bit, site], [JOIN, bit, slot, beyond, 0, 0]]
+        steps.append([DRAW, work, other, site, 0, 0])
+    return Plan(np.array(steps), rest + sites)
 
 
 def half_slots(sites: int) -> tuple[int, int]:
