@@ -1,7 +1,8 @@
 """What a table's cells mean: text without its stray quotes, and numbers in local spellings.
 
 "1,234" and "1.234" can each be a fraction or a thousand. The other cells of the column decide,
-then those of the file. With no sign either way a point is decimal, and a comma is refused.
+then those of the file. With no sign either way a point is decimal; a comma, or a point in a
+file with signs of both, is refused.
 """
 
 import re
@@ -105,11 +106,12 @@ def to_number(cell: str, marks: frozenset[str], place: Callable[[int], str], row
     if len(values) == 2:
         if len(marks) == 1:
             return readings[next(iter(marks))]
-        if "." in cell:
+        if "." in cell and not marks:
             return readings["."]
         raise InputError(
-            f"{place(row)}: {cell!r} is ambiguous: its comma may be a decimal mark or separate "
-            "thousands. Save the file with decimal points and no thousands separators."
+            f"{place(row)}: {cell!r} is ambiguous: it may be a fraction, or a number of "
+            "thousands. Save the file with commas between cells, decimal points and no "
+            "thousands separators."
         )
     if values and isfinite(value := values.pop()):
         return value

@@ -11,20 +11,26 @@ from qrcaudit.data import limits
 Row = tuple[int, list[str]]  # a line number and its cells
 
 _SPACE = " "
+_NONE = "\0"  # text holds no NUL, so this separator leaves one column
 _SEPARATORS = ("\t", ";", "|", ",", _SPACE)  # in order of preference
 _DECLARED = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)
+_FRACTION = re.compile(r"\s*-?(0|[1-9]\d*)(,\d+)?\s*$")
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 2_000_000
 _CELL_LINES = 50  # the most lines that one quoted cell may span
 
 
-def split_rows(text: str, source: str) -> Iterator[Row]:
-    """The rows of the text, without its blank lines."""
+def split_rows(text: str, source: str) -> tuple[Iterator[Row], str]:
+    """The rows of the text, without its blank lines, and their separator."""
     separator, width = _find_separator(text)
+    return _rows(text, source, separator, width), separator
+
+
+def _rows(text: str, source: str, separator: str, width: int) -> Iterator[Row]:
     number, start = 0, 0
     while start < len(text):
         line, start = _line_at(text, start)
         number += 1
-        if not line or line.isspace() or _DECLARED.match(line):
+        if not line or line.isspace() or line.startswith("```") or _DECLARED.match(line):
             continue
         if len(line) > limits.COLUMNS and separator != _SPACE:
             limits.check_shape(source, 1, line.count(separator) + 1)
@@ -47,17 +53,18 @@ def _find_separator(text: str) -> tuple[str, int]:
     lines = list(islice(filter(str.strip, lines), _SAMPLE_LINES))
     declared = _DECLARED.match(lines[0]) if lines else None
     lines = [line for line in lines if not line.startswith("#")] or lines
-    best, best_width, most = "\0", 1, 0  # text holds no NUL, so this leaves one column
+    if len(lines) > 1 and lines[0].strip().isidentifier() and all(map(_FRACTION.match, lines[1:])):
+        return _NONE, 1  # one name above one column of decimal commas
+    best, best_width, most = _NONE, 1, 0
     for separator in (declared[1],) if declared else _SEPARATORS:
         if separator == _SPACE and most and any(best + " " in line for line in lines[-3:]):
             continue  # these spaces only pad the real separator
-        widths = Counter(len(_split(line, separator)) for line in lines)
-        if widths.pop(1, 0) > len(lines) / 2 + 2 or not widths:
+        widths = [len(_split(line, separator)) for line in lines]
+        lower = widths[len(widths) // 2 :]  # below any title
+        if 2 * lower.count(1) > len(lower) or max(widths, default=1) == 1:
             continue
-        width, count = widths.most_common(1)[0]
-        if count > most and any(
-            len(_split(line, separator)) > 1 for line in lines[-3:][1:] or lines
-        ):
+        width, count = Counter(width for width in widths if width > 1).most_common(1)[0]
+        if count > most:
             best, best_width, most = separator, width, count
     return best, best_width
 
@@ -75,7 +82,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _parse_quoted(line: str, separator: str) -> list[str] | None:
-    if separator == "\0":
+    if separator == _NONE:
         return [line]
     if separator == _SPACE:
         line = line.strip()

@@ -16,11 +16,13 @@ from qrcaudit.data.table import Table, fold, named_columns
 LABEL_NAMES = ("label", "labels", "y", "class", "target")
 ID_NAME = re.compile(r"((row|sample|image)[ _-]?)?(id|index|idx|no\.?|nr\.?|number)|row|sample|#")
 _UNNAMED = re.compile(r"|unnamed: ?\d+(\.\d+)?|__index_level_\d+__")
+_COMMENT = re.compile(r"#(?!\d|N/A|[A-Z/0]+[!?])")  # not an id like #12, or #DIV/0!
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200, 100_000
 _BLOCK_CELLS = 50_000
 
 
-def build_table(source: str, rows: Iterable[Row]) -> Table:
+def build_table(source: str, rows: Iterable[Row], semicolons: bool = False) -> Table:
+    """Semicolons go with decimal commas, so that a point may then separate thousands."""
     remaining = (row for row in rows if any(map(str.strip, row[1])))
     sample = _take_sample(remaining)
     if not sample:
@@ -47,6 +49,7 @@ def build_table(source: str, rows: Iterable[Row]) -> Table:
         if not (_is_index(values) if name in unnamed else is_counter(name, values)):
             break
         index.append(name)
+    marks = decimal_marks(cell for _, cells in cleaned[start:] for cell in cells)
     return Table(
         source,
         named_columns(source, pairs),
@@ -54,7 +57,7 @@ def build_table(source: str, rows: Iterable[Row]) -> Table:
         header=header is not None,
         index=tuple(index),
         lines=np.array(lines),
-        decimal_marks=decimal_marks(cell for _, cells in cleaned[start:] for cell in cells),
+        decimal_marks=marks or frozenset(".," if semicolons else ""),
     )
 
 
@@ -91,7 +94,7 @@ def _common(values: Iterable[int]) -> int:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#")
+    return bool(_COMMENT.match(cells[0]))
 
 
 def _uncommented(rows: list[Row]) -> list[Row]:
@@ -110,7 +113,7 @@ def _find_header(source: str, rows: list[Row], width: int) -> tuple[list[str] | 
     numeric = [
         2 * sum(is_number(cells[column]) for cells in body) > len(body) for column in range(width)
     ]
-    candidates: list[tuple[int, list[str]]] = []
+    found: tuple[list[str], int] | None = None
     start = len(rows)
     for place, (line, cells) in enumerate(rows):
         names = _fit(cells, width, body)
@@ -119,26 +122,29 @@ def _find_header(source: str, rows: list[Row], width: int) -> tuple[list[str] | 
         if names[0] == "" and _filled(cells) < min(typical, width) / 2:
             continue
         commented = _is_comment(cells) and names != cells
-        if not _names_columns(names, numeric, body, f"{source}, line {line}", bool(candidates)):
+        if not _names_columns(names, numeric, body, f"{source}, line {line}", found is not None):
             if commented:
                 continue
             start = place
             break
-        # A comment, or a line that a blank one sets apart, gives way to a header below it.
-        if candidates:
-            above, above_cells = rows[candidates[0][0]]
-            if _is_comment(above_cells) or line > above + len(candidates):
-                candidates.clear()
-        candidates.append((place, names))
+        # A title gives way to the header below it, but a header not to a row of units.
+        if found is None or _is_comment(rows[found[1] - 1][1]) or _are_names(names):
+            found = names, place + 1
         if not any(numeric) and not commented:
             break
-    if candidates:
-        return candidates[0][1], candidates[0][0] + 1
+    if found:
+        return found
     # With no header, only a plain title may be passed over: anything else might be data.
     for place, (_, cells) in enumerate(rows[:start]):
         if not _is_comment(cells) and (_filled(cells) > 1 or is_number(max(cells))):
             return None, place
     return None, start
+
+
+def _are_names(cells: list[str]) -> bool:
+    named = [cell for cell in (cells if cells[0] else cells[1:]) if cell]
+    words = all(cell[0].isalpha() and not is_missing(cell) for cell in named)
+    return words and len(set(named)) == len(named) >= len(cells) - (not cells[0])
 
 
 def _fit(cells: list[str], width: int, body: list[list[str]]) -> list[str] | None:
@@ -147,7 +153,9 @@ def _fit(cells: list[str], width: int, body: list[list[str]]) -> list[str] | Non
         return cells[1:]
     if _is_comment(cells) and cells[0] != "#":
         cells = [cells[0].lstrip("# "), *cells[1:]]
-    if len(cells) >= width:
+    if len(cells) == width:
+        return cells
+    if len(cells) > width:
         return None if any(cells[width:]) else cells[:width]
     if not any(cell for row in body for cell in row[len(cells) :]):
         return cells + [""] * (width - len(cells))
@@ -170,7 +178,10 @@ def _names_columns(
 ) -> bool:
     above_numbers = [cell for cell, number in zip(cells, numeric, strict=True) if number]
     words = [cell for cell in above_numbers if not (is_number(cell) or is_missing(cell))]
-    if not above_numbers or 2 * len(words) > len(above_numbers):
+    if not above_numbers:  # among text alone, a value recurs and a name does not
+        others = [row for row in body if row is not cells]
+        return not any(row[at] == cell for row in others for at, cell in enumerate(cells))
+    if 2 * len(words) > _filled(above_numbers):
         return True
     if below_header:
         return False

@@ -40,7 +40,8 @@ def read_table(path: PathLike) -> Table:
             mark = file.read(4)
         if mark in _WORKBOOK_MARKS:
             return _read_workbook(path)
-    return build_table(str(path), split_rows(read_text(path), str(path)))
+    rows, separator = split_rows(read_text(path), str(path))
+    return build_table(str(path), rows, semicolons=separator == ";")
 
 
 def read_matrix(path: PathLike) -> Array:
