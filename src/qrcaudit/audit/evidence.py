@@ -45,7 +45,7 @@ class Evidence:
         return array[answers.offset : answers.offset + len(answers.rows)]
 
     def values(self, cell: Cell, arm: Arm, metric: str) -> Array:
-        """Per-row values, shape (replicates, rows). Each row's mean is the metric; larger is better."""
+        """Per-row values (replicates, rows), whose row means are the metric. Larger is better."""
         return self._values(cell.test_set, arm.keys, metric)
 
     def contrast(self, cell: Cell, differences: Array, metric: str) -> Contrast:
@@ -75,7 +75,10 @@ class Evidence:
             missing = [key for key in arm.keys if key not in self.done]
             errors = [self.failures[key] for key in missing if key in self.failures]
             if errors:
-                return f"{arm.name} failed in {len(errors)} of {len(arm.keys)} replicates ({errors[0]})"
+                return (
+                    f"{arm.name} failed in {len(errors)} of {len(arm.keys)} replicates "
+                    f"({errors[0]})"
+                )
             if missing:
                 return f"{arm.name} has not run in {len(missing)} of {len(arm.keys)} replicates"
         return None

@@ -112,7 +112,10 @@ def advice(found: Finding, margin: float) -> str:
         )
     design = found.needed
     lacking = " (more than the data set has)" if design.more_rows_than_available else ""
-    return f"About {design.replicates:,} replicates and {design.rows:,} test rows{lacking} would settle it."
+    return (
+        f"About {design.replicates:,} replicates and {design.rows:,} test rows{lacking} would "
+        "settle it."
+    )
 
 
 def _figures(found: Finding, *, named: bool) -> str:
@@ -124,6 +127,9 @@ def _figures(found: Finding, *, named: bool) -> str:
     low, high = (
         size(bound, metric, signed=True, unit=False) for bound in (ruling.lower, ruling.upper)
     )
-    gain = f"{size(ruling.estimate, metric, signed=True)} of {metric} ({low} to {high}) against {rival}"
+    gain = (
+        f"{size(ruling.estimate, metric, signed=True)} of {metric} ({low} to {high}) against "
+        f"{rival}"
+    )
     place = found.dataset if found.cell == "default" else f"{found.dataset}, {found.cell}"
     return f"{gain}, on {place}." if named else f"{gain}."

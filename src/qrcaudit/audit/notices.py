@@ -78,7 +78,8 @@ def _data(context: Context) -> list[Notice]:
         found += [Notice("data", f"{name}: {warning}") for warning in dataset["warnings"]]
         if dataset["pca_rows"] == "pool":
             text = (
-                f"{name}: as the study asks, PCA and scaling were fitted on all {dataset['pool']:,} "
+                f"{name}: as the study asks, PCA and scaling were fitted on all "
+                f"{dataset['pool']:,} "
                 "training images, not on each replicate's own. They saw no test row."
             )
             found.append(Notice("protocol", text, first_screen=False))

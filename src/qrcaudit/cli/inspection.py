@@ -24,11 +24,13 @@ def print_plan(study: str | None, jobs: int | None) -> None:
     workers = local_workers(work, jobs)
     print(plan.name)
     print(
-        f"{len(plan.cells):,} cell(s), {plan.replicates} replicates, {plan.budget.trials} trials a model"
+        f"{len(plan.cells):,} cell(s), {plan.replicates} replicates, {plan.budget.trials} trials "
+        "a model"
     )
     for name, data in plan.datasets.items():
         print(
-            f"{name}: {data['train']:,} training, {data['validation']:,} validation and {data['test']:,} test rows"
+            f"{name}: {data['train']:,} training, {data['validation']:,} validation and "
+            f"{data['test']:,} test rows"
         )
     models: dict[str, set[str]] = {}
     for cell in plan.cells:
@@ -42,7 +44,8 @@ def print_plan(study: str | None, jobs: int | None) -> None:
         print(f"{name:<22}{len(keys):>8,}{seconds:>12}  {engines}".rstrip())
     memory = max(PROCESS_BYTES, *(each.memory for each in work.forecasts.values()))
     print(
-        f"\n{len(work.tasks):,} tasks in all. Forecast: about {show_seconds(work.seconds(workers))} "
+        f"\n{len(work.tasks):,} tasks in all. Forecast: about "
+        f"{show_seconds(work.seconds(workers))} "
         f"on {workers} worker(s), and up to {show_bytes(memory)} of memory a worker."
     )
 

@@ -41,7 +41,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print the audit as JSON.")]
 Policy = Annotated[
     str | None,
     typer.Option(
-        help="calibrated, parity-locked, certified-regimes or simulability-aware. [default: the study's]"
+        help=(
+            "calibrated, parity-locked, certified-regimes or simulability-aware. [default: the "
+            "study's]"
+        )
     ),
 ]
 
@@ -119,7 +122,10 @@ def audit(
         list[str] | None,
         typer.Option(
             metavar="[CLAIM=]VERDICT",
-            help="Exit with code 5 unless every claim, or the one named, has this verdict in every cell.",
+            help=(
+                "Exit with code 5 unless every claim, or the one named, has this verdict in "
+                "every cell."
+            ),
         ),
     ] = None,
 ) -> None:

@@ -34,10 +34,11 @@ def held_out_gate(first: tuple[Array, Array], second: tuple[Array, Array]) -> Ga
     differ between them without showing in the residual.
     """
     rows = min(len(first[0]), len(second[0]))
-    if rows < ROWS_PER_FEATURE * max(first[0].shape[1], second[0].shape[1]):
-        return None
     a_train, a_held = _whiten(first[0][:rows], first[1])
     b_train, b_held = _whiten(second[0][:rows], second[1])
+    # Unequal ranks leave the gate open whatever the residuals, so the lesser one sets the need.
+    if rows < ROWS_PER_FEATURE * min(a_train.shape[1], b_train.shape[1]):
+        return None
     # Whitened training columns are orthonormal, so least squares is a product.
     overlap = b_train.T @ a_train
     return Gate(

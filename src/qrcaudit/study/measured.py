@@ -28,7 +28,8 @@ class MeasuredColumns:
     def __init__(self, quantum: Quantum, readout: str, dataset: Dataset, work: Work) -> None:
         if dataset.measured is None:
             raise InputError(
-                f'quantum.model = "features" needs data.features, the measured columns of {dataset.name}.'
+                'quantum.model = "features" needs data.features, the measured columns of '
+                f"{dataset.name}."
             )
         if quantum.tune:
             raise InputError("quantum.tune does not apply to measured features. Remove it.")

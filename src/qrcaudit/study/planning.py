@@ -164,8 +164,12 @@ class _Planner:
         fold = replace(fold, train=published.train, test=published.test, order="first")
         with blamed("[published]"):
             check_fold(dataset, fold)
-            settings = {**self.simulated.settings(self.points[0]), **published.params}
-            candidate = self.simulated.candidate(settings, work.inputs(fold))
+            quantum = self.study.quantum
+            fixed = {"params": {**quantum.params, **published.params}, "tune": {}}
+            maker = Simulated(
+                quantum.model_copy(update=fixed), self.study.budget.readout, work.code
+            )
+            candidate = maker.candidate(maker.settings(self.points[0]), work.inputs(fold))
             models: list[tuple[str, str | None, Any]] = [(CANDIDATE, None, candidate.model)]
             models += rivals(self.study.baselines, candidate, work.inputs(fold), work.code)
             names = [name for name, _, _ in models]

@@ -47,7 +47,8 @@ def limits_section(audit: Audit) -> Section:
     limits = [
         "An advantage here is one of prediction, over the baselines that ran. It says nothing of "
         "speed, nor of models that were not tried.",
-        f"Each claim's bounds are wrong in each direction with probability at most about {alpha:g}, "
+        "Each claim's bounds are wrong in each direction with probability at most about "
+        f"{alpha:g}, "
         f"over all of its {family:,} comparison(s) together. The five claims are not corrected "
         "for one another.",
         "The rule assumes that replicates vary about symmetrically. A collapse that strikes up to "

@@ -74,7 +74,10 @@ def _scaling(analysis: Analysis, audit: Audit) -> list[Block]:
         panels.append(Lines(curves, name, "Qubits", label, references=[Reference(0.0)]))
         if name in costs:
             panels.append(Lines(_cost_curves(costs[name]), name, "Qubits", _COST, log_y=True))
-    caption = "The gain over each claim's strongest baseline, with bounds, and what it costs to imitate the reservoir."
+    caption = (
+        "The gain over each claim's strongest baseline, with bounds, and what it costs to "
+        "imitate the reservoir."
+    )
     headings = {
         "series": "Series",
         "qubits": "Qubits",

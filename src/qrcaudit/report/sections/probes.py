@@ -25,7 +25,10 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
             curves, "Under label shuffling", "Share of labels shuffled", label, references=nominal
         ),
     ]
-    caption = "How often the bounds alone, at margin 0, certify a model over its twin, with 95% intervals."
+    caption = (
+        "How often the bounds alone, at margin 0, certify a model over its twin, with 95% "
+        "intervals."
+    )
     headings = {
         "probe": "Probe",
         "shuffle": "Labels shuffled",

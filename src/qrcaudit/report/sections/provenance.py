@@ -40,7 +40,8 @@ def section(audit: Audit) -> Section:
 def methods(audit: Audit) -> str:
     plan, rule = audit.plan, audit.rule
     sizes = "; ".join(
-        f"{name} ({d['train']:,} training, {d['validation']:,} validation and {d['test']:,} test rows)"
+        f"{name} ({d['train']:,} training, {d['validation']:,} validation and {d['test']:,} test "
+        "rows)"
         for name, d in plan.datasets.items()
     )
     pooled = any(data["pca_rows"] == "pool" for data in plan.datasets.values())

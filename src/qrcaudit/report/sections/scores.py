@@ -67,7 +67,10 @@ def settings_section(audit: Audit) -> Section:
         "shots": "Shots",
         "seconds": "Seconds",
     }
-    counted = "Counted operations and shots for one sample, and measured seconds for one replicate's search."
+    counted = (
+        "Counted operations and shots for one sample, and measured seconds for one replicate's "
+        "search."
+    )
     blocks = [
         *_limited("settings", caption, rows, headings),
         *_limited("costs", counted, rows, costs),
