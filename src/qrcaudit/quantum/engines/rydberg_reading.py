@@ -30,7 +30,7 @@ class StringValues:
                     factors[string].append(count + place)
                 self._parts.append((run, basis, distinct))
                 count += len(distinct)
-        self._factors = factor_table(factors, one=0)
+        self._factors = factor_table(factors)
 
     def of(self, states: list[Array]) -> Array:
         """Shape (samples, strings)."""
