@@ -82,4 +82,4 @@ class Encoding:
         if self.scaling is not None:
             used[:, 1::2] = False
             angles = angles + np.pi / 2 * used
-        return np.ascontiguousarray(angles)
+        return np.array(angles, order="C")  # never a view of X, which may be read-only

@@ -3,10 +3,8 @@
 Numba's own vectoriser leaves butterfly loops several times slower than the processor allows.
 A function marked `@emitted` is instead run once, at compile time, and writes LLVM instructions:
 its Python loops unroll, its lists become registers, and its arrays arrive as `Memory`.
-An ordinary kernel can also hold vectors as values, with `load`, `store`, `splat` and arithmetic.
 """
 
-import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +16,7 @@ from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
 
 from qrcaudit.core.fitting import Array
 
@@ -186,70 +184,3 @@ def emitted(write: Callable[..., None]) -> Any:
 
     typed.__name__ = write.__name__
     return intrinsic(typed)
-
-
-class _Lanes(types.Type):
-    """Numba's type for a vector that a kernel holds as a value."""
-
-
-_LANES = _Lanes("qrcaudit.lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def _define(operation: Any, instruction: str) -> None:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return getattr(builder, instruction)(*values, flags=("contract",))
-
-    type_callable(operation)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
-    lower_builtin(operation, _Lanes, _Lanes)(emit)
-
-
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
-
-
-@intrinsic
-def load(_: Any, array: Any, number: Any) -> Any:
-    """The vector with this number in a C-contiguous array of doubles."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _memory(context, builder, array, values[0])[Index(builder, values[1]) * LANES].value
-
-    return _LANES(array, types.int64), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, number: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        memory = _memory(context, builder, array, values[0])
-        memory[Index(builder, values[1]) * LANES] = Vector(builder, values[2])
-        return context.get_dummy_value()
-
-    return types.none(array, types.int64, _LANES), emit
-
-
-@intrinsic
-def splat(_: Any, scalar: Any) -> Any:
-    """One number in every lane."""
-    return _LANES(types.float64), lambda _, builder, __, values: _spread(builder, values[0])
-
-
-@intrinsic
-def sqrt(_: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{LANES}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
-
-    return _LANES(_LANES), emit
-
-
-@intrinsic
-def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    """Lane by lane, `then` where left < right, and `otherwise` elsewhere."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *values[:2]), *values[2:])
-
-    return _LANES(_LANES, _LANES, _LANES, _LANES), emit
