@@ -51,5 +51,5 @@ def test_wigner_trajectories_recover_the_dephasing_that_mean_field_misses():
     angles = np.full((1, 1, 1, 4), np.pi / 2)
     expected = dense_values(problem, angles)
     plain, sampled = (MeanField(problem, samples=n).expectations(angles) for n in (1, 20001))
-    assert np.abs(plain - expected).max() > 0.2
+    assert 0.2 < np.abs(plain - expected).max() < MeanField(problem).truncation_error
     assert np.abs(sampled - expected).max() < 0.03

@@ -12,6 +12,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.quantum.engines.mean_field import MeanField
 from qrcaudit.quantum.engines.mps import MatrixProductState
 from qrcaudit.quantum.engines.pauli_propagation import PauliPropagation
+from qrcaudit.quantum.ising import IsingReservoir
 from qrcaudit.quantum.problem import Noise, Problem
 
 DIALS = [(MatrixProductState, "bond"), (PauliPropagation, "weight"), (MeanField, "samples")]
@@ -65,6 +66,25 @@ def test_a_bad_dial_is_named(engine, dial, value):
     for call in (engine, engine.estimate):
         with pytest.raises(InputError, match=dial):
             call(random_problem(0), **{dial: value})
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("mps", {"couplings": "grid", "encoding": "reupload"}),
+        ("pauli-propagation", {"couplings": "ring", "noise": {"damping": 0.1, "dephasing": 0.05}}),
+        ("mean-field", {"g": 0.0, "encoding": "reupload", "noise": 0.05}),
+    ],
+)
+def test_a_reservoir_gives_the_exact_engines_features(name, settings):
+    inputs = np.random.default_rng(0).uniform(0, np.pi, (5, 6))
+    approximate, exact = (
+        IsingReservoir(longitudinal="random", random_state=0, engine=engine, **settings)
+        for engine in (name, "auto")
+    )
+    features = approximate.fit_transform(inputs)
+    np.testing.assert_allclose(features, exact.fit_transform(inputs), atol=1e-7)
+    assert approximate.truncation_error_ < 1e-12
 
 
 @every_engine

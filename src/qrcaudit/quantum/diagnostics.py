@@ -136,10 +136,10 @@ def optimal_observables(states: Array, one_hot_labels: Array, strength: float) -
 def pauli_weight_shares(observables: Array) -> Array:
     """The share of each operator's Tr O² in strings of weight 0 to n, shape (classes, n + 1)."""
     qubits = _qubits("observables", observables, dimensions=3, limit=MAX_OPERATOR_QUBITS)
-    weights = np.zeros(1, dtype=np.intp)
+    weights: Array = np.zeros(1, dtype=np.intp)
     for _ in range(qubits):
         weights = (weights[:, None] + [0, 1, 1, 1]).ravel()
-    shares = []
+    shares: list[Array] = []
     for operator in observables:
         tensor = operator.reshape((2,) * (2 * qubits))
         for remaining in range(qubits, 0, -1):

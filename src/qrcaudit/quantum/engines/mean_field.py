@@ -10,7 +10,10 @@ vectors as they do on a lone qubit. A Pauli string's value is the product of its
 With `samples` above 1 the values are averaged over that many trajectories, which start from
 (±1, ±1, 1) in place of (0, 0, 1): the discrete truncated Wigner approximation (Schachenmayer,
 Pikovski and Rey, Phys. Rev. X 5, 011022, 2015). Every row gets the same draws. It adds the leading
-correlations, but does not converge to the quantum result, and neither form measures its own error.
+correlations, but does not converge to the quantum result.
+
+`truncation_error` is 2 |t| max_i √(Σ_j J_ij²): the angle, in radians, by which the fluctuations
+that the mean field leaves out could turn a spin. It is the same for every row and any `samples`.
 """
 
 import numpy as np
@@ -66,6 +69,8 @@ class MeanField(Engine):
         self.operations = self.estimate(problem, samples=samples).operations
         self._start = _initial_spins(problem.qubits, samples)
         self._couplings = csr_array(problem.couplings + problem.couplings.T)
+        fluctuation = np.linalg.norm(problem.couplings + problem.couplings.T, axis=1).max()
+        self.truncation_error = float(2 * abs(problem.time) * fluctuation)
         self._factors = factor_indices(np.asarray(problem.paulis))
         self._stages = stages(problem)
 

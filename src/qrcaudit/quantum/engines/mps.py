@@ -202,7 +202,7 @@ class MatrixProductState(Engine):
             memory=float(8 * PACK * (elements + 128 * problem.qubits * len(fans)))
             + 4 * _BLOCK_BYTES,
             row_seconds=float(operations / 4e10 + sites * 2e-8),
-            setup_seconds=1e-4 * problem.qubits * (4 + len(fans) / 4),
+            setup_seconds=1e-4 * problem.qubits * (2 + len(fans) / 4),
         )
 
     def expectations(self, angles: Array) -> Array:

@@ -129,8 +129,9 @@ class StringPlan:
             for strings in np.split(here, range(_JOINED_AT_ONCE, len(here), _JOINED_AT_ONCE)):
                 left, row = np.unique(left_nodes[strings], return_inverse=True)
                 right, column = np.unique(right_nodes[strings], return_inverse=True)
-                sides = (nodes[:, None] + np.arange(width) for nodes in (left, right))
-                self._joins.append(_Join(cut, strings, *sides, row * len(right) + column))
+                pairs = row * len(right) + column
+                left, right = (nodes[:, None] + np.arange(width) for nodes in (left, right))
+                self._joins.append(_Join(cut, strings, left, right, pairs))
 
     def operators(self, angles: Array, gates: Array) -> Array:
         """The workspace's constants, for U's n - 1 angles θ and its gates (n, 2, 2)."""

@@ -153,7 +153,7 @@ def _shared_offsets(indices: str, tensor: Array, other_indices: str, other: Arra
         moved = elements.transpose(
             order + [axis for axis in range(len(names)) if axis not in order]
         )
-        columns.append(moved[(..., *[0] * (len(names) - len(order)))].ravel())
+        columns.append(moved.reshape(math.prod(moved.shape[: len(order)]), -1)[:, 0])
     return np.column_stack(columns)
 
 
