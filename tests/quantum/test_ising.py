@@ -161,7 +161,7 @@ def test_working_memory_does_not_grow_with_the_rows():
         (20, {"couplings": "all-to-all"}, "statevector"),
         (14, {}, "free-fermion"),
         (100, {"depth": None}, "free-fermion"),
-        (64, {"shots": 100}, "free-fermion"),
+        (64, {"shots": 100, "depth": None}, "free-fermion"),
         (60, {"g": 0, "noise": 0.1}, "product"),
         (60, {"time": 0, "couplings": "grid"}, "product"),
         (40, {"noise": 0.01, "depth": 2}, "light-cone"),

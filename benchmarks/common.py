@@ -1,0 +1,86 @@
+"""Timing that the benchmarks share."""
+
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+Run = Callable[[int], np.ndarray]  # computes the features of this many rows, set-up included
+
+
+def without_blas_overrides() -> None:
+    """Start again without the settings that keep OpenBLAS from its best kernels."""
+    overrides = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    if any(name in os.environ for name in overrides):
+        clean = {name: value for name, value in os.environ.items() if name not in overrides}
+        os.execve(sys.executable, sys.orig_argv, clean)
+
+
+def load_module(path: Path) -> ModuleType:
+    spec = spec_from_file_location(path.stem, path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise SystemExit(f"{path} is missing. Name the folder of the peers with --peers.")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def processor() -> str:
+    with suppress(OSError, IndexError):
+        return Path("/proc/cpuinfo").read_text().split("model name")[1].split("\n")[0].strip("\t :")
+    return platform.processor() or platform.machine()
+
+
+def best_time(run: Run, rows: int, budget: float) -> tuple[float, np.ndarray]:
+    """The quickest of as many runs as start within the budget, and the features."""
+    times: list[float] = []
+    while not times or sum(times) < budget:
+        start = time.perf_counter()
+        features = run(rows)
+        times.append(time.perf_counter() - start)
+    return min(times), features
+
+
+@dataclass
+class Timing:
+    """The time for a batch. A slow method's is extrapolated from one row and a smaller batch."""
+
+    run: Run
+    batch: int
+    rows: int
+    first: float
+    elapsed: float
+    features: np.ndarray
+
+    @classmethod
+    def take(cls, run: Run, batch: int, budget: float) -> "Timing":
+        """The batch grows until its rows outweigh both the budget and the set-up."""
+        first, features = best_time(run, 1, budget / 4)
+        timing = cls(run, batch, 1, first, first, features)
+        if first > 4 * budget:
+            timing.rows, (timing.elapsed, timing.features) = 2, best_time(run, 2, 0)
+            if timing.elapsed > 1.5 * first:  # the rows are slow, not the set-up
+                return timing
+        while timing.rows < batch and timing.elapsed - first < max(budget, first):
+            quick = timing.elapsed - first < budget / 8
+            timing.rows = min(timing.rows * (8 if quick else 3), batch)
+            timing.elapsed, timing.features = best_time(run, timing.rows, 0)
+        return timing
+
+    def repeat(self, budget: float) -> None:
+        """Keep the best, since other work on the machine only ever adds time."""
+        self.elapsed = min(self.elapsed, best_time(self.run, self.rows, budget)[0])
+
+    @property
+    def microseconds(self) -> float:
+        """For each row of the whole batch."""
+        growth = (self.batch - 1) / max(self.rows - 1, 1)
+        return 1e6 * (self.first + (self.elapsed - self.first) * growth) / self.batch
