@@ -19,7 +19,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Cost
 from qrcaudit.core.keys import stream
 
-_BLOCK_VALUES = 2**20
+_BLOCK_VALUES = 2**15  # a block of narrow rows stays in the cache
 
 
 class Model(BaseEstimator):
@@ -58,9 +58,11 @@ class Model(BaseEstimator):
             raise InputError(f"{type(self).__name__} got 1 class; it needs at least 2.")
         return x, labels
 
-    def _check_counts(self, *names: str) -> None:
+    def _check_counts(self, *names: str, optional: bool = False) -> None:
         for name in names:
             value = getattr(self, name)
+            if optional and value is None:
+                continue
             if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
                 self._refuse(name, "a whole number from 1 up")
 
@@ -118,7 +120,7 @@ class Classifier(ClassifierMixin, Model):
 
 def in_blocks(function: Callable[[Array], Array], x: Array, values_per_row: int) -> Array:
     """`function(x)` for a function of single rows, with working memory that does not grow."""
-    rows = max(16, _BLOCK_VALUES // values_per_row)
+    rows = max(128, _BLOCK_VALUES // values_per_row)
     first = function(x[:rows])
     if len(x) <= rows:
         return first

@@ -141,7 +141,7 @@ BASELINES: dict[str, Baseline] = {
     ),
     "quantum-kernel": _classifier(
         "quantum.kernel:QuantumKernel",
-        {"input_scale": {"log": [0.8, 5.0]}, "strength": {"log": [1e-3, 1.0]}},
+        {"input_scale": {"log": [0.8, 4.5]}, "strength": {"log": [2e-3, 1.0]}},
         _kernel_seconds,
         _kernel_memory,
     ),

@@ -6,6 +6,7 @@ The final state is the feature vector. A is `spectral_radius` times a random ort
 so that number is also its norm. Every row starts afresh.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -52,8 +53,8 @@ class EchoStateNetwork(FeatureMap):
         )
 
     def _features(self, u: Array) -> Array:
-        *_, (state, _) = self._run(u @ self.weights_ + self.biases_, self.recurrent_)
-        return state
+        steps = self._run(u @ self.weights_ + self.biases_, self.recurrent_)
+        return deque(steps, maxlen=1)[0][0]
 
     def _run(self, drive: Array, recurrent: Array) -> Iterator[tuple[Array, Array]]:
         """The state and the tanh term after each step."""

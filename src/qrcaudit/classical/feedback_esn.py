@@ -46,7 +46,8 @@ class FeedbackEchoStateNetwork(EchoStateNetwork):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         x, labels = self._learn_classes(X, y)
-        self._check_counts("width", *(() if self.iterations is None else ("iterations",)))
+        self._check_counts("width")
+        self._check_counts("iterations", optional=True)
         self._check_numbers("input_scale", "learning_rate")
         u = self._learn_inputs(x)
         self._draw(u.shape[1])

@@ -47,7 +47,8 @@ class StochasticReservoir(FeatureMap):
 
     def _draw(self, inputs: int) -> None:
         self._check_numbers("input_scale", "coupling", "bias", zero=True)
-        self._check_counts("units", "steps", *(() if self.shots is None else ("shots",)))
+        self._check_counts("units", "steps")
+        self._check_counts("shots", optional=True)
         if self.units > _MOST_UNITS:
             self._refuse("units", f"at most {_MOST_UNITS}")
         units, states = self.units, 2**self.units
@@ -70,7 +71,7 @@ class StochasticReservoir(FeatureMap):
         )
 
     def _values_per_row(self) -> int:
-        return 8 * len(self.biases_) * 4**self.units  # small blocks stay in the cache
+        return len(self.biases_) * 4**self.units
 
     def _features(self, u: Array) -> Array:
         chances = self._distributions(u)

@@ -17,18 +17,19 @@ from scipy.linalg import blas, cho_factor, cho_solve
 from qrcaudit.classical.base import Classifier, in_blocks
 from qrcaudit.classical.sampling import row_generators
 from qrcaudit.core.fitting import Array, Cost
-from qrcaudit.quantum.ising import IsingReservoir
+from qrcaudit.quantum.encodings import Encoding
 
 EXACT_ROWS = 4096
 LANDMARKS = 2048
 LANDMARKS_UNDER_SHOTS = 1024
 
+_UPLOADS = 4  # of the encoding "reupload": a reservoir's default depth
 _GROUP = 4  # qubits whose overlaps come from one matrix product
 _BLOCK_ROWS = 1024
 
 
 class QuantumKernel(Classifier):
-    """`input_scale` is the root of the summed variances of a row's angles."""
+    """`input_scale` is shared among the d inputs: each angle spreads by input_scale / √d."""
 
     def __init__(
         self,
@@ -49,12 +50,14 @@ class QuantumKernel(Classifier):
     def fit(self, X: Any, y: Any) -> Self:
         x, labels = self._learn_classes(X, y)
         self._check_numbers("input_scale", "strength")
-        self._check_counts(*(() if self.shots is None else ("shots",)))
+        self._check_counts("qubits", "shots", optional=True)
         self._learn_inputs(x)
-        # The encoder gives each angle a variance of about its input_scale squared.
-        self.encoder_ = self._encoder(x, 1.0)
-        turns = np.count_nonzero(np.ptp(self.encoder_._angles(x[:256]), axis=0))
-        self.encoder_ = self._encoder(x, self.input_scale / math.sqrt(max(turns, 1)))
+        qubits = x.shape[1] if self.qubits is None else self.qubits
+        sources = Encoding.fit(self.encoding, x, qubits, _UPLOADS, None, self.seed_).sources
+        # Squared distances add up over the inputs, and the repeats of one input add coherently.
+        turns = int(np.count_nonzero(sources >= 0))
+        scale = self.input_scale * math.sqrt(sources.max() + 1) / turns
+        self.encoder_ = Encoding.fit(self.encoding, x, qubits, _UPLOADS, scale, self.seed_)
 
         self.prior_ = np.bincount(labels) / len(labels)
         targets = (np.eye(len(self.prior_)) - self.prior_)[labels]
@@ -64,28 +67,18 @@ class QuantumKernel(Classifier):
         else:
             self.dual_coef_ = self._fit_on_landmarks(x, targets)
 
-        count, qubits = len(self.dual_coef_), self.encoder_._angles(x[:1]).shape[-1]
+        count = len(self.dual_coef_)
         self.cost_ = Cost(
             operations=count * (4.0 * qubits + 2 * len(self.prior_)),
             memory=8.0 * count * (2 * qubits + len(self.prior_)),
             shots=count * (self.shots or 0),
-            gates=2 * int(turns),
+            gates=2 * turns,
         )
         return self
 
     def kernel(self, X: Any) -> Array:
         """The kernel among the rows of X: real, symmetric and positive semidefinite."""
         return self._gram(self._validated(X))
-
-    def _encoder(self, x: Array, scale: float) -> IsingReservoir:
-        return IsingReservoir(
-            qubits=self.qubits,
-            encoding=self.encoding,
-            input_scale=scale,
-            time=0.0,
-            observables="z",
-            random_state=self.seed_,
-        ).fit(x)
 
     def _fit_on_landmarks(self, x: Array, targets: Array) -> Array:
         count = min(len(x), LANDMARKS if self.shots is None else LANDMARKS_UNDER_SHOTS)
@@ -102,7 +95,7 @@ class QuantumKernel(Classifier):
 
     def _states(self, x: Array) -> list[Array]:
         """The amplitudes (rows, 2**size) of each group of qubits."""
-        angles = self.encoder_._angles(x)
+        angles = self.encoder_.angles(x)
         rows, uploads, rounds, qubits = angles.shape
         zero, one = np.ones((rows, qubits)), np.zeros((rows, qubits))
         for upload, turn in np.ndindex(uploads, rounds):

@@ -18,8 +18,9 @@ STRENGTHS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
 
 _TOLERANCE = 1e-6  # on the decrease of the objective that a full step still promises
 _ROUNDS = 8
+_DAMPING = 1e-3  # of a block's mean eigenvalue, for the directions that the sample misses
 _STEPS = 30  # between two computations of the preconditioner
-_LEAST_CURVATURE = 1e-3  # rows below this share of a class's largest curvature are left out
+_ROWS_PER_FEATURE = 8  # that estimate a class's block of the Hessian
 
 
 def softmax_path(design: Design, strengths: Sequence[float]) -> tuple[Array, Array]:
@@ -98,11 +99,14 @@ class _Solver:
         rows, width = self.x.shape
         inverse = np.empty((len(probabilities), width, width), np.float32)
         for block, curvature in zip(inverse, probabilities * (1 - probabilities), strict=True):
-            uncertain = np.flatnonzero(curvature > _LEAST_CURVATURE * curvature.max())
-            weighted = self.x[uncertain]
-            weighted *= np.sqrt(curvature[uncertain, None] / rows).astype(np.float32)
+            # Systematic sampling in proportion to the curvature: most rows have next to none.
+            share = max(curvature.sum() / (_ROWS_PER_FEATURE * width), 1e-30)
+            counts = np.diff(np.floor(np.cumsum(curvature) / share + 0.5), prepend=0.0)
+            chosen = np.flatnonzero(counts)
+            weighted = self.x[chosen]
+            weighted *= np.sqrt(share * counts[chosen, None] / rows).astype(np.float32)
             hessian = (weighted.T @ weighted).astype(float)
-            hessian.flat[:: width + 1] += 2 * penalty + 1e-6 * hessian.trace() / width + 1e-9
+            hessian.flat[:: width + 1] += 2 * penalty + _DAMPING * hessian.trace() / width + 1e-9
             lower = lapack.dpotri(lapack.dpotrf(hessian.T, lower=True)[0], lower=True)[0]
             block[:] = lower + lower.T
             block.flat[:: width + 1] /= 2
@@ -112,15 +116,23 @@ class _Solver:
 def _direction(
     gradient: Array, history: Sequence[tuple[Array, Array, float]], inverse: Array
 ) -> Array:
-    """The two-loop recursion, among weights that sum to zero over the classes."""
+    """The two-loop recursion of L-BFGS."""
     direction = -gradient
     shares = []
     for step, turn, curvature in reversed(history):
         shares.append(np.vdot(step, direction) / curvature)
         direction -= shares[-1] * turn
-    direction -= direction.mean(axis=0)
-    direction = (inverse @ direction.astype(np.float32)[:, :, None])[:, :, 0].astype(float)
-    direction -= direction.mean(axis=0)
+    direction = _precondition(direction, inverse)
+    if history:
+        _, turn, curvature = history[-1]
+        direction *= curvature / np.vdot(turn, _precondition(turn, inverse))
     for (step, turn, curvature), share in zip(history, reversed(shares), strict=True):
         direction += (share - np.vdot(turn, direction) / curvature) * step
     return direction
+
+
+def _precondition(vector: Array, inverse: Array) -> Array:
+    """Among weights that sum to zero over the classes, as the optimum's do."""
+    centred = (vector - vector.mean(axis=0)).astype(np.float32)
+    result = (inverse @ centred[:, :, None])[:, :, 0].astype(float)
+    return result - result.mean(axis=0)
