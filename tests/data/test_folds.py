@@ -198,6 +198,13 @@ def test_bad_specs_are_refused(changes, message):
         check_fold(table(), spec_for(table(), **changes))
 
 
+def test_the_forecast_grows_with_the_work():
+    spec = spec_for(DIGITS, train=300)
+    assert (
+        0 < folds.fold_seconds(DIGITS, spec) < folds.fold_seconds(DIGITS, replace(spec, train=900))
+    )
+
+
 def test_a_class_too_small_is_named():
     with pytest.raises(InputError, match=r"class 'b' is too small.*2 row"):
         split_sizes(table((50, 2)))

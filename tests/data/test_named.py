@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import io
+import os
 import tarfile
 import threading
 from contextlib import suppress
@@ -170,6 +171,15 @@ def test_a_bad_download_leaves_nothing(mirrors, monkeypatch, tmp_path, fault, se
     with pytest.raises(InputError, match=f"({reason}).*save into"):
         load_dataset("mnist")
     assert not list((tmp_path / "cache" / "mnist").iterdir())
+
+
+def test_an_abandoned_download_is_swept(mirrors, tmp_path):
+    old, running = (tmp_path / "cache/mnist" / name for name in (".partial-a", ".partial-b"))
+    old.mkdir(parents=True)
+    running.mkdir()
+    os.utime(old, (0, 0))
+    load_dataset("mnist")
+    assert (old.exists(), running.exists()) == (False, True)
 
 
 def test_a_cache_that_cannot_be_written_names_the_setting(mirrors, tmp_path):

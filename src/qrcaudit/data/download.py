@@ -1,9 +1,11 @@
 """Downloads that reach the cache only whole and verified."""
 
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from qrcaudit.core.errors import InputError
@@ -11,6 +13,8 @@ from qrcaudit.core.errors import InputError
 TIMEOUT_SECONDS = 15.0  # to connect, and between bytes
 SLOWEST_BYTES_A_SECOND = 5_000  # on average, once two time-outs have passed
 LARGEST_BYTES = 400_000_000
+_PARTIAL = ".partial-"
+_ABANDONED_SECONDS = 86_400
 
 
 class DownloadError(Exception):
@@ -31,12 +35,13 @@ def download(addresses: Sequence[str], target: Path, accept: Callable[[Path], Pa
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         # Beside the target, so that the last step is one atomic rename.
-        scratch = tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-")
+        scratch = tempfile.TemporaryDirectory(dir=target.parent, prefix=_PARTIAL)
     except OSError as error:
         raise DownloadError(
             f"cannot write to {target.parent}: {error.strerror}; set QRCAUDIT_CACHE to a "
             "folder that you can write to"
         ) from error
+    _sweep(target.parent)
     with scratch as folder:
         for address in addresses:
             partial = Path(folder) / address.rsplit("/", 1)[-1]
@@ -48,6 +53,14 @@ def download(addresses: Sequence[str], target: Path, accept: Callable[[Path], Pa
             else:
                 return
     raise DownloadError("; ".join(faults))
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what a killed process left. Newer folders may belong to a running download."""
+    for partial in folder.glob(f"{_PARTIAL}*"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(partial)
 
 
 def _reason(error: Exception) -> str:

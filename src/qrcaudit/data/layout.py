@@ -34,7 +34,8 @@ def build_table(source: str, rows: Iterable[Row], semicolons: bool = False) -> T
     repeat = sample[start - 1][1] if header else None
     lines, texts = _read_body(source, chain(sample[start:], remaining), width, repeat)
 
-    pairs, unnamed = [], []
+    pairs: list[tuple[str, str]] = []
+    unnamed = []
     for name, text in zip(header or [""] * width, texts, strict=True):
         name = " ".join(name.split())
         if _UNNAMED.fullmatch(name.lower()):

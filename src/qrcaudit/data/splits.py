@@ -105,7 +105,7 @@ def _whole_groups(
         lacking = _cover_classes(holds, order, rarest_first, taken, spare)
         if lacking is None:
             break
-    else:
+    if lacking is not None:
         raise InputError(
             f"{dataset.name}: class {dataset.class_names[lacking]!r} is in too few groups to give "
             "training, validation and test some of their own. Add groups, or merge classes."

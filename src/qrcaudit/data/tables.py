@@ -170,7 +170,7 @@ def _check_workbook_size(path: Path) -> None:
         limits.check_bytes(path, sum(item.file_size for item in members), limits.WORKBOOK_BYTES)
         for member in members:
             if "worksheets/" in member.filename:
-                rows, letters = 0, set()
+                rows, letters = 0, set[bytes]()
                 for addresses in _cell_addresses(archive, member):
                     letters.update(column for column, _ in addresses)
                     rows = max(rows, *(int(row) for _, row in addresses))
