@@ -79,10 +79,12 @@ class LightCone(Engine):
         step = 64 * min(16, max(1, _BLOCK_VALUES // (64 * table.shape[1])))
         for start in range(0, len(angles), step):
             block = angles[start : start + step]
-            factors = [np.ones((1, len(block)))]
-            for (qubits, _), engine in zip(parts, self._engines, strict=True):
-                factors.append(engine.expectations(block[..., qubits]).T)
-            values[start : start + step] = multiply_factors(np.concatenate(factors), table)
+            factors = np.ones((1 + sum(len(strings) for _, strings in parts), len(block)))
+            done = 1
+            for (qubits, strings), engine in zip(parts, self._engines, strict=True):
+                factors[done : done + len(strings)] = engine.expectations(block[..., qubits]).T
+                done += len(strings)
+            values[start : start + step] = multiply_factors(factors, table)
         return values
 
     def probabilities(self, angles: Array) -> Array:

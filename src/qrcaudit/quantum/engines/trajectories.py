@@ -41,7 +41,7 @@ class Trajectories(Engine):
         self._layers = layer_count(problem)
         step = problem.time / self._layers
         self._phases = np.exp(-1j * step * energies(problem.couplings, problem.longitudinal))
-        self._undecayed = reduce(np.kron, ([1, kept] for kept in np.sqrt(1 - self._noise.damping)))
+        self._undecayed = reduce(np.kron, np.sqrt(1 - np.outer(self._noise.damping, [0, 1])))
         cos, sin = np.cos(step * problem.fields), np.sin(step * problem.fields)
         turns = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
         self._turns = _grouped(turns)
@@ -65,13 +65,13 @@ class Trajectories(Engine):
         inner = sum(_histories(chances, layer, settings * shots) for layer in range(layers - 1))
         leaves = settings * _histories(chances, layers - 1, shots)
         size = power(2, qubits)
-        a_layer = 2e-5 + size * qubits * (3.5e-10 if qubits < 14 else 7e-10)
+        a_layer = 2e-5 + size * qubits * 5e-11 * max(7, 2 * qubits - 16)  # slower as caches fill
         draws = settings * shots * qubits * layers
         return Estimate(
             operations=(inner + leaves) * size * (6 + 6 * qubits),
             memory=16 * size * (layers + 5) + 32 * draws,
             row_seconds=inner * a_layer + leaves * (a_layer + 3e-9 * size) + 6e-9 * draws + 2e-4,
-            setup_seconds=1e-3 * settings + 4e-8 * size,
+            setup_seconds=1e-3 * settings + 1e-7 * size,
         )
 
     def sample(self, angles: Array, seeds: Array) -> Array:

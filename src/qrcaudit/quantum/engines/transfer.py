@@ -40,8 +40,11 @@ from qrcaudit.quantum.problem import Engine, Estimate, Problem
 
 _ENTRIES = PAULI_MATRICES.reshape(4, 4).T / 2  # from (1, x, y, z) to a matrix's entries
 _COMPONENTS = PAULI_MATRICES.reshape(4, 4).conj()  # and back
-# From a map's 16 numbers to the real and imaginary parts of S[from, to].
-_LINKS = np.einsum("ti,jf->ftij", _ENTRIES, _COMPONENTS).reshape(16, 16)
+# From (1, x, y, z) to ρ, and from a map's 16 numbers to S[from, to]: two real rows an entry.
+_STATE_PARTS, _LINK_PARTS = (
+    np.stack([matrix.real, matrix.imag], axis=1).reshape(-1, len(matrix))
+    for matrix in (_ENTRIES, np.einsum("ti,jf->ftij", _ENTRIES, _COMPONENTS).reshape(16, 16))
+)
 _BLOCK_VALUES = 2**16
 
 
@@ -52,12 +55,13 @@ class ChainTransfer(Engine):
     def __init__(self, problem: Problem, **options: Any) -> None:
         super().__init__(problem)
         self._layers = max(2, layer_count(problem))
-        self._maps = self._between = layer_maps(problem)
+        self._maps = between = layer_maps(problem)
         turns = 2 * np.diagonal(problem.couplings, 1) * problem.time / layer_count(problem)
         # An idle bond beyond the last site lets a shot treat that site like any other.
         self._bonds = np.exp(1j * np.outer([*turns, 0], [1, 1]))
         if problem.depth == 1:  # the kernel needs two layers, so an idle one comes first
-            self._bonds[:, 0], self._between = 1, np.tile(np.eye(4), (problem.qubits, 1, 1))
+            self._bonds[:, 0], between = 1, np.eye(4)
+        self._shared_links = _LINK_PARTS @ between.reshape(-1, 16, 1)
         self._plan = _plan(problem)
         self._pairs, self._diagonal_pairs = _pairs(self._layers)
         self._ends = _ends(self._maps, problem.bases)
@@ -85,6 +89,8 @@ class ChainTransfer(Engine):
         size, passes = power(4, layers), settings * passes + sites
         # Beyond four layers an environment outgrows the first-level cache.
         an_entry = (8e-11 if layers < 5 else 1.8e-10) * 8 / LANES
+        if joined and size * slots > 2**17:  # the halves no longer stay in any cache
+            an_entry *= 2.5
         prepared = sites * (1e-8 * problem.rounds + 1e-7 * (problem.uploads - 1))
         return Estimate(
             operations=float(runs * size * (6 * passes + 2 * joined)),
@@ -126,16 +132,17 @@ class ChainTransfer(Engine):
         """Runs of groups of LANES rows, and their values (groups, settings, width, lanes)."""
         sites, size, settings = self.problem.qubits, 4**self._layers, len(self._ends)
         slots = aligned(self._plan.slots * (size + 1) * LANES)
-        slots[:] = 1  # besides the first slot, entries that are skipped must be finite
+        # A distribution also joins unused slots, one of which is a lone qubit's empty half.
+        slots[: size * LANES if sites > 3 else None] = 1
         paths = aligned(sites * (size // 4 + 1) * 2 * LANES)
         paths.reshape(sites, -1, 2, LANES)[:, 0] = [[1], [0]]
         links = aligned((4 * self._layers - 3) * sites * 8 * LANES)
-        shared = _in_parts(_LINKS, self._between.reshape(sites, 16, 1))
-        links[sites * 8 * LANES :].reshape(-1, sites, 32, LANES)[:] = shared
+        links[sites * 8 * LANES :].reshape(-1, sites, 32, LANES)[:] = self._shared_links
 
         per_row = max(settings * width, sites * (32 * angles.shape[1] - 24))
         step, total = max(1, _BLOCK_VALUES // (per_row * LANES)), -(-len(angles) // LANES)
-        out = np.empty((min(step, total), settings, width, LANES))
+        out = aligned(min(step, total) * settings * width * LANES)
+        out = out.reshape(-1, settings, width, LANES)
         fixed = self._ends, self._bonds, self._pairs, self._diagonal_pairs
         for start in range(0, total, step):
             stop = min(start + step, total)
@@ -150,16 +157,12 @@ class ChainTransfer(Engine):
         """The links that depend on the row, for whole groups of rows."""
         groups = len(angles) // LANES
         uploads = np.ascontiguousarray(angles.transpose(1, 2, 3, 0))
-        parts = [_in_parts(_ENTRIES, first_upload(uploads[0]).swapaxes(0, 1))]
+        parts = [_STATE_PARTS @ first_upload(uploads[0]).swapaxes(0, 1)]
         for maps in maps_with_uploads(self._maps, uploads, len(uploads) - 1):
-            parts.append(_in_parts(_LINKS, maps.reshape(16, -1, len(angles)).swapaxes(0, 1)))
+            parts.append(_LINK_PARTS @ maps.reshape(16, -1, len(angles)).swapaxes(0, 1))
         grouped = [part.reshape(-1, groups, LANES).swapaxes(0, 1) for part in parts]
-        return np.ascontiguousarray(np.concatenate(grouped, axis=1).reshape(groups, -1))
-
-
-def _in_parts(matrix: Array, vectors: Array) -> Array:
-    """A complex matrix times real vectors (sites, size, rows), each entry as its two parts."""
-    return np.stack([matrix.real, matrix.imag], axis=1).reshape(-1, len(matrix)) @ vectors
+        joined = np.empty((groups, sum(part.shape[1] for part in grouped), LANES))
+        return np.concatenate(grouped, axis=1, out=joined).reshape(groups, -1)
 
 
 def _ends(maps: Array, bases: Array | None) -> Array:
@@ -169,11 +172,10 @@ def _ends(maps: Array, bases: Array | None) -> Array:
     letters = np.stack(parts, axis=-1)
     if bases is None:
         return letters[None]
-    # The projectors (1 + P)/2 and (1 - P)/2 take the places of the letters 0 and 1, and the
-    # identity those of the others.
+    # The projectors (1 + P)/2 and (1 - P)/2 take the places of the letters 1 and 2.
     along = letters[np.arange(len(maps)), bases]
     ends = np.tile(letters[:, :1], (len(bases), 1, 4, 1))
-    ends[:, :, 0], ends[:, :, 1] = (letters[:, 0] + along) / 2, (letters[:, 0] - along) / 2
+    ends[:, :, 1], ends[:, :, 2] = (letters[:, 0] + along) / 2, (letters[:, 0] - along) / 2
     return ends
 
 

@@ -13,6 +13,10 @@ mirror before it writes either, so it may work in place. The kinds of step are:
     DRAW        choose in each lane between two environments, by the chances in values 0 and 1
 """
 
+from functools import reduce
+from operator import add
+from typing import Any
+
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engines.hermitian_kernel import complex_at, set_complex, times
 from qrcaudit.quantum.engines.jit import kernel
@@ -121,6 +125,19 @@ def _close(
 
 
 @emitted
+def _close_identity(
+    slots: Memory, to: Index, origin: Index, here: Index, there: Index, bonds: Memory, bond: Index
+) -> None:
+    """`_close` for an operator that keeps only the diagonal, which saves most of the products."""
+    cos, sin = bonds.spread(bond * 2), bonds.spread(bond * 2 + 1)
+    own, mirror = _read(slots, origin + here), _read(slots, origin + there)
+    for start, block, other in (here, own, mirror), (there, mirror, own):
+        trace, tilt = block[0] + block[3], other[3] - other[0]
+        odd = cos * trace
+        _write(slots, to + start, [trace, odd + sin * tilt, odd - sin * tilt, trace])
+
+
+@emitted
 def _stop(
     slots: Memory,
     to: Index,
@@ -133,27 +150,41 @@ def _stop(
     link: Index,
     ends: Memory,
     end: Index,
+    is_identity: Index,
 ) -> None:
-    own, mirror = _read(slots, origin + here), _read(slots, origin + there)
-    for digit in range(4):
-        weight = times(complex_at(paths, path), complex_at(links, link + digit))
-        _multiply(own, mirror, digit, weight)
-    _measure(own, mirror, ends, end)
-    _write(slots, to + here, [mirror[digit] for digit in _MIRROR])
-    _write(slots, to + there, [own[digit] for digit in _MIRROR])
+    for identity, digits in enumerate([range(4), (0, 3)]):
+        with is_identity.equals(identity):
+            own, mirror = _read(slots, origin + here), _read(slots, origin + there)
+            for digit in digits:
+                weight = times(complex_at(paths, path), complex_at(links, link + digit))
+                _multiply(own, mirror, digit, weight)
+            if not identity:
+                _measure(own, mirror, ends, end)
+            for start, block in (here, mirror), (there, own):
+                for digit in digits:
+                    slots[(to + start + digit) * LANES] = block[_MIRROR[digit]]
 
 
-@emitted
-def _join(out: Memory, place: Index, slots: Memory, left: Index, right: Index, size: Index) -> None:
-    def products(start: Index) -> Block:
-        sides = _read(slots, left + start), _read(slots, right + start)
-        return [a * b for a, b in zip(*sides, strict=True)]
+def _joining(entries: tuple[int, ...]) -> Any:
+    """A JOIN that reads these of every eight entries, into as many running sums."""
 
-    sums = [Register(product) for product in products(size * 0)]
-    with loop(4, size, 4) as start:
-        for total, product in zip(sums, products(start), strict=True):
-            total.set(total.get() + product)
-    out[place * LANES] = (sums[0].get() + sums[1].get()) + (sums[2].get() + sums[3].get())
+    def join(
+        out: Memory, place: Index, slots: Memory, left: Index, right: Index, size: Index
+    ) -> None:
+        def products(start: Index) -> Block:
+            first, second = (slots + (side + start) * LANES for side in (left, right))
+            return [first[entry * LANES] * second[entry * LANES] for entry in entries]
+
+        sums = [Register(product) for product in products(size * 0)]
+        with loop(8, size, 8) as start:
+            for total, product in zip(sums, products(start), strict=True):
+                total.set(total.get() + product)
+        out[place * LANES] = reduce(add, (total.get() for total in sums))
+
+    return emitted(join)
+
+
+_join, _join_diagonal = _joining(tuple(range(8))), _joining((0, 3, 4, 7))
 
 
 @emitted
@@ -209,11 +240,12 @@ def contract(
 
     `links` holds complex weights: (sites, 4) for the first digit, then (L - 1, sites, 4, 4) from
     each digit to the next. Each group's `varying` replaces its start.
-    `pairs[k]` lists the entries whose digit k is 0, each with its mirror. For k > 0 the first
-    `diagonal_pairs` are all that the identity reads, and an ADVANCE with letter 0 keeps to them.
     `bonds` holds exp(2 i J dt) twice for each bond: in the earlier layers, and in the last.
-    A join's two operands are `origin` and `site`. A DRAW turns the uniform number in value
-    2 + `site` into the bit. It needs two layers or more.
+    `pairs[k]` lists the entries whose digit k is 0, each with its mirror. L is at least 2.
+
+    A step with letter 0 serves the identity alone, which reads only the last digit's diagonal:
+    for k > 0, the first `diagonal_pairs`. A join's operands are `origin` and `site`, and its letter
+    is the stopped one's. A DRAW turns the uniform number in value 2 + `site` into the bit.
     """
     layers, count, sites = len(pairs), pairs.shape[1], ends.shape[1]
     size = 1 << 2 * layers
@@ -249,6 +281,10 @@ def contract(
                         for pair in range(needed):
                             here, there = to + pairs[digit, pair, 0], to + pairs[digit, pair, 1]
                             _cross(slots, here, there, 1 << 2 * digit, bonds, bond)
+                elif kind == CLOSE and not letter:
+                    for pair in range(count):
+                        here, there = pairs[0, pair, 0], pairs[0, pair, 1]
+                        _close_identity(slots, to, origin, here, there, bonds, bond)
                 elif kind == CLOSE:
                     for pair in range(count):
                         here, there = pairs[0, pair, 0], pairs[0, pair, 1]
@@ -257,9 +293,24 @@ def contract(
                     for pair in range(count):
                         here, there = pairs[0, pair, 0], pairs[0, pair, 1]
                         path, link = start + (here >> 2), last + (here & 15)
-                        _stop(slots, to, origin, here, there, paths, path, links, link, ends, end)
-                elif kind == JOIN:
+                        _stop(
+                            slots,
+                            to,
+                            origin,
+                            here,
+                            there,
+                            paths,
+                            path,
+                            links,
+                            link,
+                            ends,
+                            end,
+                            letter == 0,
+                        )
+                elif kind == JOIN and letter:
                     _join(out, place + steps[step, 1], slots, origin, site * stride, size)
+                elif kind == JOIN:
+                    _join_diagonal(out, place + steps[step, 1], slots, origin, site * stride, size)
                 elif kind == JOIN_ALL:
                     _join_all(out, place, slots, steps[step, 2], site, size)
                 else:

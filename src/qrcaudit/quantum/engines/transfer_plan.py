@@ -69,13 +69,13 @@ def plan_strings(strings: tuple[bytes, ...]) -> Plan:
         cut = first + 1 if from_right else max(0, min(last, middle))
         left = (stopped if from_right else closed)(_LEFT, string[:cut])
         right = (closed if from_right else stopped)(_RIGHT, string[cut:][::-1])
-        steps.append([JOIN, place, left, right, 0, 0])
+        steps.append([JOIN, place, left, right, string[cut - from_right], 0])
     return _reusing_slots(steps)
 
 
 @lru_cache(maxsize=32)
 def plan_outcomes(sites: int) -> Plan:
-    """Each half's environment for each of its outcomes, whose bit is the site's letter."""
+    """Each half's environment for each of its outcomes, whose letters are 1 + bit."""
     lefts, rights = half_slots(sites)
     steps: list[Step] = []
     for side, length in (_LEFT, sites // 2), (_RIGHT, sites - sites // 2):
@@ -89,7 +89,7 @@ def plan_outcomes(sites: int) -> Plan:
                     steps.append([ADVANCE, slot, origin, site, 1, site - side])
                     kind, origin = CLOSE, slot
                 steps += [
-                    [kind, slot + bit * gap, origin, site, bit, site - side] for bit in (1, 0)
+                    [kind, slot + bit * gap, origin, site, 1 + bit, site - side] for bit in (1, 0)
                 ]
             live += [slot + gap for slot in live]
     return Plan(np.array([*steps, [JOIN_ALL, 0, lefts, rights, 0, 0]]), 1 + lefts + rights)
@@ -99,22 +99,22 @@ def plan_outcomes(sites: int) -> Plan:
 def plan_shot(sites: int) -> Plan:
     """Draw the bits from left to right, each given the earlier ones and with the rest traced out.
 
-    The letters 0 and 1 are the outcomes, and 2 is the identity.
+    An outcome's letter is 1 + bit.
     """
     work, other, rest = 1, 2, 3  # slot rest + k holds the sites beyond k
     steps: list[Step] = []
     for site in range(sites - 1, 0, -1):
         origin = work if site < sites - 1 else 0
-        steps.append([STOP, rest + site - 1, origin, site, 2, 0])
+        steps.append([STOP, rest + site - 1, origin, site, 0, 0])
         steps += [
             [ADVANCE, work, origin, site, 0, site - 1],
-            [CLOSE, work, work, site, 2, site - 1],
+            [CLOSE, work, work, site, 0, site - 1],
         ]
     for site in range(sites):
         beyond = rest + site if site < sites - 1 else 0
         steps.append([ADVANCE, work, work if site else 0, site, 1, site])
         for bit, slot in (1, other), (0, work):
-            steps += [[CLOSE, slot, work, site, bit, site], [JOIN, bit, slot, beyond, 0, 0]]
+            steps += [[CLOSE, slot, work, site, 1 + bit, site], [JOIN, bit, slot, beyond, 0, 0]]
         steps.append([DRAW, work, other, site, 0, 0])
     return Plan(np.array(steps), rest + sites)
 
