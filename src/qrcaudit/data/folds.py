@@ -173,7 +173,7 @@ def fold_seconds(dataset: Dataset, spec: FoldSpec) -> float:
     """A forecast of the time to make this fold on one core, with nothing cached."""
     train = max(1, round(spec.train * spec.train_fraction))
     rows = train + spec.validation + spec.test + len(shift_rows(dataset))
-    seconds = 1e-3 + 3e-7 * dataset.rows
+    seconds = 1e-3 + (3e-7 if dataset.groups is None else 7e-7) * dataset.rows
     if spec.components is None:
         return seconds + 4 * pca.pass_seconds(rows, dataset.columns, 0)
     extra = {"pool": len(dataset.x_train), "train+test": train + spec.test}.get(spec.pca_rows, 0)
