@@ -19,7 +19,13 @@ def tiny(**changes):
     study = {
         "name": "tiny",
         "replicates": 3,
-        "data": {"datasets": ["digits"], "components": 4, "train": 200, "validation": 60, "test": 200},
+        "data": {
+            "datasets": ["digits"],
+            "components": 4,
+            "train": 200,
+            "validation": 60,
+            "test": 200,
+        },
         "budget": {"trials": 3},
         "quantum": {"diagnostics": False},
         "baselines": {"linear": {}, "non-entangling": {}, "random-features": {}, "rbf-svm": {}},
