@@ -23,7 +23,11 @@ class Baseline:
 
 
 def _layer_seconds(train: int, other: int, inputs: int, width: int) -> float:
-    return 6e-4 + (train + other) * (1e-8 * inputs + width * (8e-9 + 4e-11 * inputs))
+    return 4e-4 + (train + other) * (5e-9 * inputs + width * (2.5e-9 + 4e-11 * inputs))
+
+
+def _fourier_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    return _layer_seconds(train, other, inputs, width) + 1.3e-8 * (train + other) * width
 
 
 def _esn_seconds(train: int, other: int, inputs: int, width: int) -> float:
@@ -33,16 +37,16 @@ def _esn_seconds(train: int, other: int, inputs: int, width: int) -> float:
 
 def _feedback_seconds(train: int, other: int, inputs: int, width: int) -> float:
     iterations, batch = min(32, max(3, 4096 // width)), min(train, max(1024, 4 * width))
-    step = 3e-4 + batch * width * (1e-8 + 1.5e-10 * width) + 2e-7 * min(inputs, width) ** 2
+    step = 2e-4 + batch * width * (7e-9 + 1.2e-10 * width) + 2e-7 * min(inputs, width) ** 2
     return _esn_seconds(train, other, inputs, width) + iterations * step
 
 
 def _stochastic_seconds(train: int, other: int, inputs: int, width: int) -> float:
-    return _layer_seconds(train, other, inputs, width) + 2e-8 * (train + other) * width
+    return _layer_seconds(train, other, inputs, width) + 3.3e-8 * (train + other) * width
 
 
 def _svm_seconds(train: int, other: int, inputs: int, width: int) -> float:
-    return 2e-3 + 1e-5 * train + train * (train + other) * (6e-9 + 5e-11 * inputs)
+    return 2e-3 + 5e-6 * train + train * (train + other) * (5e-9 + 1.5e-10 * min(inputs, 64))
 
 
 def _mlp_seconds(train: int, other: int, inputs: int, width: int) -> float:
@@ -51,8 +55,8 @@ def _mlp_seconds(train: int, other: int, inputs: int, width: int) -> float:
 
 def _kernel_seconds(train: int, other: int, inputs: int, width: int) -> float:
     landmarks = train if train <= 4096 else 2048
-    entries = (train + other) * landmarks * (4e-9 + 5e-10 * inputs)
-    return 3e-3 + entries + (8e-12 if landmarks == train else 2.5e-11) * train * landmarks**2
+    entries = (train + other) * landmarks * (2e-9 + 3e-10 * inputs)
+    return 3e-3 + entries + (6e-12 if landmarks == train else 1.8e-11) * train * landmarks**2
 
 
 def _map_memory(train: int, other: int, inputs: int, width: int) -> float:
@@ -118,7 +122,7 @@ BASELINES: dict[str, Baseline] = {
     "random-features": _feature_map(
         "random_features:RandomFourierFeatures",
         {"input_scale": {"log": [0.01, 8.0]}},
-        _layer_seconds,
+        _fourier_seconds,
         _map_memory,
     ),
     "elm": _feature_map(

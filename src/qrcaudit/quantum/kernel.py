@@ -5,7 +5,8 @@ the centred one-hot labels, the weights are (K + strength · I)⁻¹ Y.
 
 Beyond `EXACT_ROWS` training rows, and under shots, the model is built on random landmark rows L
 (Nyström): (K_nLᵀ K_nL + strength · K_LL) α = K_nLᵀ Y. Under shots each entry is a binomial
-estimate, and K_LL is made symmetric and loses its negative eigenvalues.
+estimate, and K_LL is made symmetric and loses its negative eigenvalues. A further penalty on
+‖α‖², in proportion to the entries' variance, keeps the weights from fitting that noise.
 """
 
 import math
@@ -26,6 +27,7 @@ LANDMARKS_UNDER_SHOTS = 1024
 _UPLOADS = 4  # of the encoding "reupload": a reservoir's default depth
 _GROUP = 4  # qubits whose overlaps come from one matrix product
 _BLOCK_ROWS = 1024
+_NOISE_PENALTY = 8.0  # scores on images change little from 2 to 30
 
 
 class QuantumKernel(Classifier):
@@ -85,13 +87,15 @@ class QuantumKernel(Classifier):
         chosen = x[self._stream("landmarks").choice(len(x), count, replace=False)]
         self.landmarks_ = self._states(chosen)
         normal = self.strength * self._gram(chosen).T
-        right = np.zeros((count, targets.shape[1]))
+        right, variance = np.zeros((count, targets.shape[1])), 0.0
         for start in range(0, len(x), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
             block = self._measured(x[rows], self.landmarks_)
             normal = blas.dsyrk(1.0, block.T, beta=1.0, c=normal, lower=True, overwrite_c=True)
             right += block.T @ targets[rows]
-        return _solve(normal.T, 0.0, right)
+            if self.shots is not None:
+                variance += np.vdot(block, 1 - block) / (self.shots * len(x) * count)
+        return _solve(normal.T, _NOISE_PENALTY * count * variance, right)
 
     def _states(self, x: Array) -> list[Array]:
         """The amplitudes (rows, 2**size) of each group of qubits."""

@@ -71,7 +71,7 @@ def readout_seconds(
     rank = min(width, train_rows)
     seconds += 2e-11 * train_rows * width * rank + 6e-8 * rank**2 + 1e-10 * rank**3
     if readout.kind == "softmax":
-        steps = 150 * (1e-4 + classes * train_rows * (1e-8 + 1e-10 * rank))
+        steps = 200 * (6e-5 + classes * train_rows * (1e-8 + 2.2e-10 * rank))
         blocks = 8 * classes * (1e-4 + 5e-12 * train_rows * rank**2 + 5e-11 * rank**3)
         return seconds + steps + blocks
     strengths = len(PATHS["ridge"][1]) if readout.strength is None else 1
