@@ -62,6 +62,8 @@ def test_hexadecimal_keys_need_a_width(read):
         ("\ufeff# from the device\r\ncounts = " + repr(ROWS), None),
         ("{np.str_('001'): np.int64(3), '110': tensor(1, requires_grad=True)}\n"
          "Counter({(0, 1, 1): 1, (0, 0, 0): array(1)})", None),
+        ('```json\n[{"001": "3", "110": "1"}, {"011": 1.0, "000": 1}]\n```\n', None),
+        ("row,bits,count,note\n１,001,3,a\n1,110,1,b\n2,011,1,c\n2,000,1,d\n", ("1", "2")),
         ("[{1: 3, 6: 1}, {3: 1, 0: 1}]", None),
         ([{"1": 3, "6": 1}, {"3": 1, "0": 1}], None),
         ([["001", "110", "001", "001"], ["011", "000"]], None),

@@ -58,7 +58,8 @@ def test_rzz_is_not_taken_for_rz():
     np.testing.assert_allclose(expectations(state, ["X0", "Y0Z1"]), [0.5, 0.75**0.5])
 
 
-def test_modifiers_loops_and_slices_agree_with_qiskit():
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_modifiers_and_slices_agree_with_qiskit():
     text = HEADER + (
         "gate mix(a) s, t { ry(a) s; cx s, t; rz(a / 2) t; sx s; }\n"
         "h q; ctrl @ inv @ mix(0.4) q[2], q[0], q[1]; negctrl(2) @ y q[0], q[2], q[1];\n"
@@ -162,6 +163,7 @@ def doubling(body):
         ("while (true) { x q[0]; }", "while loop"),
         ("h q[0]\nh q[1];", "line 5: not valid OpenQASM"),
         ("h q[0]; ?", "line 4: not valid OpenQASM"),
+        pytest.param("h q;\n" * 600 + "h q q;", "line 604: not valid", id="late"),
         ("h q[3];", "index 3 is outside"),
         ("cx q[0], q[0];", "same qubit twice"),
         ("rx q[0];", "takes 1 parameter"),
@@ -177,7 +179,7 @@ def doubling(body):
         pytest.param("rx(" + "(" * 99 + "1" + ")" * 99 + ") q;", "nest more than 64", id="deep"),
         pytest.param(doubling("g{k}(t + t) a;"), "more than 4096 terms", id="terms"),
         pytest.param(doubling("g{k}(t) a; g{k}(t) a;"), "past the limit", id="gates"),
-        pytest.param("x q;" * 100_001, "100,000 statements", id="statements"),
+        pytest.param("x q;" * 50_001, "50,000 statements", id="statements"),
     ],
 )
 def test_refusals_name_the_file_and_the_cause(tmp_path, text, message):

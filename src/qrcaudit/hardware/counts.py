@@ -85,7 +85,8 @@ def read_counts(path: str | Path, bit_order: str | None, qubits: int | None = No
 def _assemble(found: Found, order: str, qubits: int | None) -> Counts:
     if not found.rows:
         raise InputError("it holds no counts.")
-    packed, counts, layouts = [], [], {}
+    packed, counts = [], []
+    layouts: dict[int, tuple[int, tuple[int, ...]]] = {}
     for index, (lines, tally, registers) in enumerate(_decoded(found, qubits)):
         if not 0 < tally.sum() <= MAX_SHOTS:
             raise InputError(
@@ -144,13 +145,14 @@ def _decoded(found: Found, qubits: int | None) -> Iterator[tuple[Array, Array, t
 
 
 def _whole_counts(row: Row, name: str) -> Array:
-    for key, count in row.items():
+    counts = [float(n) if isinstance(n, str) and n.isdecimal() else n for n in row.values()]
+    for key, count in zip(row, counts, strict=True):
         if type(count) not in (int, float) or not 0 <= count <= MAX_SHOTS or count != int(count):
             raise InputError(
                 f"{name} gives {count!r:.30} for the outcome {key!r}. Counts must be whole "
                 "numbers of shots, not probabilities."
             )
-    return np.array(list(row.values()), dtype=np.int64)
+    return np.array(counts, dtype=np.int64)
 
 
 def _decode_keys(keys: list, found: Found, qubits: int | None) -> tuple[Array, tuple[int, ...]]:

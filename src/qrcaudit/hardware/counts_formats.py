@@ -33,6 +33,8 @@ _COUNT_KEYS = ("counts", "measurement_counts", "measurementCounts")
 _WRAPPED = re.compile(
     r"\b(?:(?:np|numpy)\.\w+|array|tensor)\(\s*('[^'()]*'|[-+.\de]+)\s*(?:,[^()]*)?\)"
 )
+# Comments, a Markdown fence and "counts =" may stand before a pasted result.
+_PREAMBLE = re.compile(r"\A(\s*(#|//|```)[^\n]*\n)*\s*(\w+\s*=\s*(?=[\[{]))?")
 _BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".parquet", ".pq")
 
 
@@ -64,7 +66,9 @@ def read_rows(path: Path) -> Found:
         content = read_arrays(path)
     elif suffix not in _BINARY_TABLES:
         content = read_text(path, MAX_BYTES)
-        content = re.sub(r"\A(\s*(#|//)[^\n]*\n)*\s*(\w+\s*=\s*(?=[\[{]))?", "", content)
+        content = _PREAMBLE.sub("", content).rstrip("` \n")
+        if not content:
+            raise InputError(f"{path} is empty. Check that it was saved whole.")
     if content is None or (isinstance(content, str) and not _is_structured(content, suffix)):
         rows, ids = rows_of_table(path)
         return Found(list(rows), ids, is_table=True)
@@ -111,7 +115,8 @@ def _parse(text: str) -> Any:
     """JSON, JSON lines, or what Python prints for dictionaries."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
     next_value = re.compile(r"[^\s,]")
-    values, place = [], 0
+    values: list[Any] = []
+    place = 0
     try:
         while place < len(text) or not values:
             value, place = decoder.raw_decode(text, place)
@@ -208,7 +213,7 @@ def _read_header(experiment: dict[str, Any], found: Found) -> None:
 
 def _add_bit_arrays(fields: dict[str, Any], found: Found) -> None:
     """The registers of a sampler's result, as IBM Runtime's JSON encoder saves them."""
-    parts = []
+    parts: list[Array] = []
     for name, item in fields.items():
         if item.get("__type__") != "BitArray":
             raise InputError(f"the field {name!r} holds no bits. Give a Sampler's result.")
@@ -231,7 +236,7 @@ def _add_samples(registers: list[dict[str, Any]], found: Found) -> None:
     """The registers of a result from IBM's web service: one hexadecimal number a shot."""
     found.order = "qiskit"
     columns = [np.array(register["samples"], dtype=str) for register in registers]
-    sizes = [register.get("num_bits") for register in registers]
+    sizes = [register.get("num_bits", 0) for register in registers]
     if all(sizes):
         found.registers = tuple(reversed(sizes))
     elif len(registers) > 1:

@@ -2,10 +2,12 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
 from qrcaudit.core.errors import InputError
+from qrcaudit.data.layout import ID_NAME
 from qrcaudit.data.tables import Table, read_table
 
 _COUNT = re.compile(r"(?i).*\b(counts?|shots|freq(uency)?|occurrences|n)\b.*")
@@ -29,6 +31,7 @@ def rows_of_table(path: Path) -> tuple[list[dict[str, float]], list[str] | None]
         if re.fullmatch(r"[1-9]\d{0,2}[.,]000", text) and counts[line] < 1000:
             raise InputError(f"{table.place(line, count_name)}: write {text!r} with digits alone.")
     ids = table.text(id_name) if id_name else [""] * len(table)
+    ids = [normalize("NFKC", name) for name in ids]
     if id_name and len(set(ids)) == len(set(outcomes)) == len(table) > 2:
         raise InputError(
             f"{path}: the column {id_name!r} may number the lines of one circuit, or name a "
@@ -51,8 +54,13 @@ def _roles(table: Table) -> tuple[str | None, str, str]:
     names = list(table.columns)
     for name in table.index:
         lines_differ = len(set(table.written(name))) == len(table)
-        if len(names) > 3 or (len(names) == 3 and lines_differ and _INDEX.fullmatch(name)):
+        if len(names) > 2 and lines_differ and (len(names) > 3 or _INDEX.fullmatch(name)):
             names.remove(name)
+    if len(names) > 3:
+        patterns = (ID_NAME, _OUTCOME, _COUNT)
+        found = [[name for name in names if p.fullmatch(name.lower())] for p in patterns]
+        if all(len(matches) == 1 for matches in found):
+            names = [matches[0] for matches in found]
     if len(names) not in (2, 3):
         raise InputError(
             f"{table.source} has {len(names)} column(s). A table of counts has two, bitstring "

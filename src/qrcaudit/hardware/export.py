@@ -29,6 +29,7 @@ def reservoir_circuit(reservoir: Any, time: float | None = None) -> Circuit:
     if isinstance(reservoir, IsingReservoir):
         return _ising_circuit(reservoir, time)
     circuit = reservoir.circuit_
+    inputs: dict[Expression, Expression]
     inputs = {angle: ("input", k) for k, angle in enumerate(_varying_angles(circuit))}
     gates = tuple(
         replace(gate, parameters=tuple(inputs.get(angle, angle) for angle in gate.parameters))
@@ -78,7 +79,7 @@ def _input_names(count: int) -> tuple[str, ...]:
     return tuple(f"x_{k:0{digits}}" for k in range(count))
 
 
-def _varying_angles(circuit: Circuit) -> list[Expression]:
+def _varying_angles(circuit: Circuit) -> list[tuple[Any, ...]]:
     """The distinct angles that depend on inputs: the inputs themselves, then the others."""
     angles = dict.fromkeys(a for gate in circuit.gates for a in gate.parameters)
     varying = [angle for angle in angles if isinstance(angle, tuple)]

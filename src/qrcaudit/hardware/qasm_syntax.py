@@ -13,8 +13,9 @@ from typing import Any
 from qrcaudit.core.errors import InputError, require
 from qrcaudit.quantum.circuit import MAX_NESTING
 
-MAX_STATEMENTS = 100_000
+MAX_STATEMENTS = 50_000
 
+_SHORT_PROGRAM = 500
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _HEADER = re.compile(r"\A\s*OPENQASM\s+(\d+)[.\d]*\s*;", re.IGNORECASE)
 _INCLUDE = re.compile(r"\binclude\s*[\"'“”‘’][^\n;]*[\"'“”‘’]\s*;")
@@ -45,9 +46,33 @@ def parse(text: str) -> tuple[list[Any], int]:
         raise InputError(f"its brackets nest more than {MAX_NESTING} deep, which is the limit")
     try:
         with redirect_stderr(StringIO()):  # the lexer prints what it then raises
-            return parser.parse(text).statements, version
+            return (_parse_quickly(parser, text) or parser.parse(text)).statements, version
     except parser.QASM3ParsingError as error:
         raise InputError(_complaint(error, text)) from None
+
+
+def _parse_quickly(reference: Any, text: str) -> Any:
+    """The tree by ANTLR's SLL mode, about 15 times as fast, or None to ask the usual mode.
+
+    A parse that succeeds in this mode is the same. Only a short program gets the second try.
+    """
+    from antlr4 import BailErrorStrategy, CommonTokenStream, InputStream, PredictionMode
+    from antlr4.error.Errors import ParseCancellationException
+
+    try:
+        lexer = reference.qasm3Lexer(InputStream(text))
+        lexer.addErrorListener(reference._RaiseOnErrorListener())
+        parser = reference.qasm3Parser(CommonTokenStream(lexer))
+    except AttributeError:  # these names are not part of openqasm3's stable interface
+        return None
+    parser._errHandler = BailErrorStrategy()
+    parser._interp.predictionMode = PredictionMode.SLL
+    try:
+        return reference.QASMNodeVisitor().visitProgram(parser.program())
+    except ParseCancellationException as error:
+        if text.count(";") > _SHORT_PROGRAM:
+            raise reference.QASM3ParsingError("parse failed") from error
+        return None
 
 
 def _blank(match: re.Match[str]) -> str:
