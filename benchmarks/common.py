@@ -65,19 +65,19 @@ class Timing:
         """The batch grows until its rows outweigh both the budget and the set-up."""
         first, features = best_time(run, 1, budget / 4)
         timing = cls(run, batch, 1, first, first, features)
-        if first > 4 * budget:
-            timing.rows, (timing.elapsed, timing.features) = 2, best_time(run, 2, 0)
-            if timing.elapsed > 1.5 * first:  # the rows are slow, not the set-up
+        rows = 2
+        while True:
+            timing.rows, (timing.elapsed, timing.features) = rows, best_time(run, rows, 0)
+            spent, enough = timing.elapsed - first, max(budget, 0.7 * first)
+            if rows == batch or spent >= enough:
                 return timing
-        while timing.rows < batch and timing.elapsed - first < max(budget, first):
-            quick = timing.elapsed - first < budget / 8
-            timing.rows = min(timing.rows * (8 if quick else 3), batch)
-            timing.elapsed, timing.features = best_time(run, timing.rows, 0)
-        return timing
+            rows = min(batch, int(rows * (1 + enough / max(spent, enough / 30))))
 
     def repeat(self, budget: float) -> None:
         """Keep the best, since other work on the machine only ever adds time."""
         self.elapsed = min(self.elapsed, best_time(self.run, self.rows, budget)[0])
+        if self.rows < self.batch:
+            self.first = min(self.first, best_time(self.run, 1, budget / 4)[0])
 
     @property
     def microseconds(self) -> float:

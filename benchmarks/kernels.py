@@ -148,11 +148,11 @@ def diagonalize_each(detunings: np.ndarray) -> np.ndarray:
 
 def measure(case: Case, budget: float) -> Result:
     case.run(1)  # compiles
-    ours, peers = Timing.take(case.run, SAMPLES, 4 * budget), {}
+    ours, peers = Timing.take(case.run, SAMPLES, 8 * budget), {}
     for name, run in case.peers.items():
         if name == PACE_SETTER:
             run(1)
-        peers[name] = Timing.take(run, SAMPLES, budget * (4 if name == "one thread" else 1))
+        peers[name] = Timing.take(run, SAMPLES, budget * (8 if name == "one thread" else 1))
     fastest = min(peers, key=lambda name: (name == PACE_SETTER, peers[name].microseconds))
     for _ in range(3):
         for timing in (ours, *(peers[name] for name in peers if name in (fastest, PACE_SETTER))):

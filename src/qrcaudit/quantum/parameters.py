@@ -57,7 +57,10 @@ def seed_from(random_state: Any) -> int:
 
 def inputs(estimator: Any, X: Any, *, reset: bool) -> Array:
     """scikit-learn's checks of a table, which also record or compare its columns."""
+    clean = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+    # The general check costs as much as simulating hundreds of small rows.
+    clean = clean and bool(np.isfinite(X.min()) and np.isfinite(X.max()))
     try:
-        return validate_data(estimator, X, dtype=np.float64, reset=reset)
+        return validate_data(estimator, X, dtype=np.float64, reset=reset, skip_check_array=clean)
     except ValueError as error:
         raise InputError(str(error)) from error

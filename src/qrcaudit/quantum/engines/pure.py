@@ -14,6 +14,7 @@ from qrcaudit.quantum.engines.turns import Turns, uploaded
 from qrcaudit.quantum.problem import Engine, Problem
 
 CHUNK_BYTES = 1 << 19  # states held at once, between the evolution and the measurement
+_ROWS_IN_ONE_RUN = 2048
 # By Pauli code, the first column of the gate that turns that axis to Z.
 _TO_Z = np.array([[1, 0], [1, -1], [1, -1j], [1, 0]]) / np.sqrt([[1], [2], [2], [1]])
 
@@ -40,13 +41,12 @@ def kronecker(factors: Array) -> Array:
 
 def ground(qubits: int) -> Array:
     """|0> on every qubit, as the start of one upload."""
-    return np.tile([1 + 0j, 0], (1, qubits, 1))
+    return np.array([[[1 + 0j, 0]] * qubits])
 
 
 def initial_states(angles: Array) -> Array:
     """The states after the first upload, which are real if it has one round."""
-    qubits = angles.shape[3]
-    factors = uploaded(angles[:, :1], ground(qubits), np.ones((qubits, 2), dtype=complex))[:, 0]
+    factors = uploaded(angles[:, :1], ground(angles.shape[3]))[:, 0]
     return kronecker(factors.real if angles.shape[2] == 1 else factors)
 
 
@@ -62,6 +62,10 @@ def measuring_operations(problem: Problem) -> float:
         turned = min(len(strings), weight * 3**weight)
         settings = turned + 1
     return float(turned * (4 * problem.qubits + 18) + settings * (3 + problem.qubits))
+
+
+def _only_z(bases: Array) -> bool:
+    return len(bases) == 1 and bool((bases == observables.Z).all())
 
 
 class PureEngine(Engine):
@@ -83,9 +87,11 @@ class PureEngine(Engine):
 
     def expectations(self, angles: Array) -> Array:
         bases, columns, readings = self._settings
+        if self._in_one_run(bases) and len(angles) <= _ROWS_IN_ONE_RUN:
+            return self._evolution(angles)[0].run(readings[0])
         values = np.empty((len(angles), sum(map(len, columns))))
         for rows, setting, means in self._measured(angles, bases, readings):
-            values[rows, columns[setting] if len(bases) > 1 else slice(None)] = means
+            values[rows, columns[setting]] = means
         return values
 
     def probabilities(self, angles: Array) -> Array:
@@ -104,22 +110,24 @@ class PureEngine(Engine):
         masks = observables.masks(strings)
         return bases, columns, [Reading.z_means(self.problem.qubits, masks[c]) for c in columns]
 
+    def _in_one_run(self, bases: Array) -> bool:
+        """Whether the kernel goes from angles to results, so that no states are held."""
+        return self.problem.depth is not None and _only_z(bases)
+
     def _measured(
         self, angles: Array, bases: Array, readings: list[Reading]
     ) -> Iterator[tuple[slice, int, Array]]:
         """Each chunk of rows in each setting. A lone Z setting is read in the evolution's run."""
-        direct = len(bases) == 1 and (bases == observables.Z).all()
-        stored = self.problem.depth is None or not direct
-        chunk = self._chunk if stored else 2048
+        chunk = _ROWS_IN_ONE_RUN if self._in_one_run(bases) else self._chunk
+        turns = None if _only_z(bases) else Turns.of(_TO_Z[bases])
         for start in range(0, len(angles), chunk):
             rows = slice(start, start + chunk)
             sweeps, owed = self._evolution(angles[rows])
-            if direct:
+            if turns is None:
                 yield rows, 0, sweeps.run(readings[0])
                 continue
             states = sweeps.run(Reading.states(self.problem.qubits))
             owed = np.broadcast_to(owed, (len(states), *owed.shape[1:]))[:, None]
-            turns = Turns.of(_TO_Z[bases])
             for setting, reading in enumerate(readings):
                 factors, tangents = owed * turns.before[setting], turns.tangents[None, [setting]]
                 turned = Sweeps(factors, tangents, np.ones((1, 1)), given=states)

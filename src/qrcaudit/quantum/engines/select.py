@@ -152,16 +152,19 @@ def _too_large(best: Choice, problems: list[Problem], engine: str) -> str:
         found = _best([_first_qubits(problem, count) for problem in problems], name, options)
         return found is not None and found.estimate.memory <= limit
 
-    most = bisect_left(range(1, qubits), True, key=lambda k: not fits(k, engine, best.options))
+    # Forecasts for large systems are slow, so the search grows from below.
+    bound = 32
+    while bound < qubits and fits(bound, engine, best.options):
+        bound *= 2
+    sizes = range(1, min(bound, qubits))
+    most = bisect_left(sizes, True, key=lambda count: not fits(count, engine, best.options))
     ways = [f"up to {most} qubits"] if most else ["fewer shots or layers, or a shorter time"]
     if engine != "auto" and fits(qubits, "auto", {}):
         ways.append("engine='auto'")
     elif engine == "auto":
-        ways += [
-            f"the approximate engine={name!r}"
-            for name in ENGINES
-            if not engine_class(name).exact and fits(qubits, name, {})
-        ]
+        approximate = (name for name in ENGINES if not engine_class(name).exact)
+        if name := next((name for name in approximate if fits(qubits, name, {})), None):
+            ways.append(f"the approximate engine={name!r}")
     return (
         f"{qubits} qubits need about {machine.show_bytes(best.estimate.memory)} on the "
         f"{best.engine.name} engine, and this machine has {machine.show_bytes(limit)}. "

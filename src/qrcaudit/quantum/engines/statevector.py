@@ -14,7 +14,7 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engines import pure
 from qrcaudit.quantum.engines.chebyshev import Chebyshev, terms
-from qrcaudit.quantum.engines.sweeps import Sweeps, diagonal_table, pack
+from qrcaudit.quantum.engines.sweeps import Sweeps, diagonal_tables, pack
 from qrcaudit.quantum.engines.turns import Turns, uploaded
 from qrcaudit.quantum.problem import Estimate, Problem
 
@@ -34,13 +34,14 @@ class StateVector(pure.PureEngine):
         self._start = pure.ground(problem.qubits)
         if problem.uploads > 1:
             self._start = np.concatenate([self._start, np.tile(rx, (problem.depth, 1, 1))])
-        else:
-            self._turns = Turns.of(np.tile(rx, (1, problem.depth, 1, 1)))
-            before, after = self._turns.before[0, 0], self._turns.after[0, 0]
-            between = after[:, 0] * before[:, 0]  # a qubit's two diagonals multiply to a number
-            self._frame = before / between[:, None]
-            phases *= between.prod()
-        self._diagonal = diagonal_table(phases)
+            self._diagonals = diagonal_tables(phases)
+            return
+        self._turns = Turns.of(np.broadcast_to(rx, (1, problem.depth, *rx.shape)))
+        before, after = self._turns.before[0, 0], self._turns.after[0, 0]
+        between = (after[:, 0] * before[:, 0]).prod()  # a qubit's two diagonals make a number
+        first = phases * pure.kronecker(before[None])[0]
+        phases *= between
+        self._diagonals = diagonal_tables(first, phases)
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -57,7 +58,7 @@ class StateVector(pure.PureEngine):
             seconds = size * (1.4e-11 * evolving + 6e-9)
         else:
             evolving = problem.depth * (4 * qubits + 6) + 12 * problem.uploads - 6
-            memory = 72 * size + 2 * pure.CHUNK_BYTES
+            memory = 88 * size + 2 * pure.CHUNK_BYTES
             seconds = size * 1.3e-11 * evolving + 2e-8 * qubits * (problem.uploads - 1)
         measuring = pure.measuring_operations(problem)
         seconds += size * 1.5e-11 * measuring
@@ -75,13 +76,15 @@ class StateVector(pure.PureEngine):
             states = self._series.evolve(pure.initial_states(angles))
             return Sweeps.idle(pack(states.real, states.imag), qubits), np.ones((1, qubits, 2))
         if self.problem.uploads == 1:
-            turns, factors = self._turns, uploaded(angles, self._start, self._frame)
+            turns, factors = self._turns, uploaded(angles, self._start)
         else:
             # The last layer's RX has no upload after it, which is an upload of zeros.
             angles = np.concatenate([angles, np.zeros_like(angles[:, :1])], axis=1)
-            gates = uploaded(angles, self._start, np.ones((qubits, 2), dtype=complex))
+            gates = uploaded(angles, self._start)
             turns = Turns.of(gates[:, 1:])
             factors = turns.before
             factors[:, 0] *= gates[:, 0]
             factors[:, 1:] *= turns.after[:, :-1]
-        return Sweeps(factors, turns.tangents, turns.repeats, self._diagonal), turns.after[:, -1]
+        real = self.problem.uploads == self.problem.rounds == 1
+        sweeps = Sweeps(factors, turns.tangents, turns.repeats, self._diagonals, real=real)
+        return sweeps, turns.after[:, -1]

@@ -11,6 +11,9 @@ qubits by their bit in the index. A sweep's opening pass turns the qubits of one
 between registers, and each later pass turns up to `PASS_BITS` more.
 """
 
+from functools import reduce
+from operator import mul
+
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engines.jit import kernel
 from qrcaudit.quantum.engines.lanes import (
@@ -29,7 +32,8 @@ from qrcaudit.quantum.engines.lanes import (
 
 PASS_BITS = 4 if WIDE else 3
 STATES, PROBABILITIES, Z_MEANS = range(3)  # what a run returns
-_STATE, _PRODUCT, _BOTH = range(3)  # what an opening pass multiplies by the diagonal
+# What an opening pass multiplies by the diagonal: the state, a product vector, or both.
+_STATE, _PRODUCT, _REAL_PRODUCT, _BOTH = range(4)
 
 Complex = tuple[Vector, Vector]
 
@@ -70,14 +74,29 @@ def _expand_block(factors: Memory, end: Index, low: Memory) -> None:
 
 
 @emitted
+def _expand_real_block(factors: Memory, end: Index, low: Memory) -> None:
+    """The same for the real parts alone."""
+    pairs = [factors + end + -4 * (bit + 1) for bit in range(BLOCK_BITS)]
+    lanes = [
+        pair.spread(0).blended(pair.spread(2), bit) for bit, pair in enumerate(pairs[:LANE_BITS])
+    ]
+    product = [reduce(mul, lanes)]
+    for pair in pairs[LANE_BITS:]:
+        product = [value * pair.spread(k) for k in (0, 2) for value in product]
+    for number, value in enumerate(product):
+        low[2 * number * LANES] = value
+
+
+@emitted
 def _open(
     state: Memory,
     start: Index,
     stop: Index,
     tangents: Memory,
     first: Index,
-    diagonal: Memory,
-    phased: Index,
+    diagonals: Memory,
+    table: Index,
+    step: Index,
     source: Index,
     low: Memory,
     high: Memory,
@@ -85,17 +104,22 @@ def _open(
     """The opening pass over a range of blocks. The product vector is `high` ⊗ `low`."""
     turns = [(tangents + first).spread(bit) for bit in range(BLOCK_BITS)]
     signed = [turns[bit].negated().blended(turns[bit], bit) for bit in range(LANE_BITS)]
-    for kind in (_STATE, _PRODUCT, _BOTH):
+    for kind in (_STATE, _PRODUCT, _REAL_PRODUCT, _BOTH):
         with source.equals(kind), loop(start, stop) as number:
             block = state + number * (2 * BLOCK)
-            phases = diagonal + (number + 1) * phased * (2 * BLOCK)  # its first block is all ones
+            phases = diagonals + (table + number * step)
             values = []
             for k in range(BLOCK_VECTORS):
                 value = _stored(phases, k)
-                if kind != _STATE:
+                if kind == _REAL_PRODUCT:
+                    size = high.spread(number * 2) * low[2 * k * LANES]
+                    value = value[0] * size, value[1] * size
+                elif kind != _STATE:
                     scalar = high.spread(number * 2), high.spread(number * 2 + 1)
                     value = _times(value, _times(scalar, _stored(low, k)))
-                values.append(value if kind == _PRODUCT else _times(value, _stored(block, k)))
+                values.append(
+                    _times(value, _stored(block, k)) if kind in (_STATE, _BOTH) else value
+                )
             for part in range(2):
                 vectors = [value[part] for value in values]
                 for bit, tangent in enumerate(signed):
@@ -153,9 +177,10 @@ def _signed_sum(
 def run_sweeps(
     given: Array,
     factors: Array,
+    real: bool,
     tangents: Array,
     repeats: Array,
-    diagonal: Array,
+    diagonals: Array,
     passes: Array,
     output: int,
     sum_tangents: Array,
@@ -177,10 +202,16 @@ def run_sweeps(
         if len(given):
             _copy(given, row * size, state, 0, size)
         for sweep in range(sweeps):
-            source, phased = _STATE, int(len(diagonal) > 2 * BLOCK)
+            source, table, step = _STATE, 0, 0
+            if len(diagonals) > 2 * BLOCK:
+                table, step = len(diagonals) - size if sweep else 2 * BLOCK, 2 * BLOCK
             if sweep < factored:
-                source = _BOTH if sweep or len(given) else _PRODUCT
-                _expand_block(factors, 4 * qubits * (row * factored + sweep + 1), low)
+                source = _BOTH if sweep or len(given) else _REAL_PRODUCT if real else _PRODUCT
+                end = 4 * qubits * (row * factored + sweep + 1)
+                if source == _REAL_PRODUCT:
+                    _expand_real_block(factors, end, low)
+                else:
+                    _expand_block(factors, end, low)
                 high[0] = 1.0
                 for bit in range(BLOCK_BITS, qubits):
                     known = 1 << (bit - BLOCK_BITS)
@@ -191,24 +222,33 @@ def run_sweeps(
                         high[k] *= zero
             first = (owner * sweeps + sweep) * qubits
             for _ in range(repeats[owner, sweep]):
-                for step in range(len(passes)):
-                    start, stop, bit = passes[step, 0], passes[step, 1], passes[step, 2]
+                for k in range(len(passes)):
+                    start, stop, bit, count = passes[k, 0], passes[k, 1], passes[k, 2], passes[k, 3]
                     if bit:
-                        count = passes[step, 3]
                         _turn(state, 2 * start, 2 * stop, 2 << bit, count, tangents, first + bit)
-                    else:
-                        start, stop = start >> BLOCK_BITS, stop >> BLOCK_BITS
-                        _open(
-                            state, start, stop, tangents, first, diagonal, phased, source, low, high
-                        )
-                source, phased = _STATE, 0
+                        continue
+                    start, stop = start >> BLOCK_BITS, stop >> BLOCK_BITS
+                    _open(
+                        state,
+                        start,
+                        stop,
+                        tangents,
+                        first,
+                        diagonals,
+                        table,
+                        step,
+                        source,
+                        low,
+                        high,
+                    )
+                source, table, step = _STATE, 0, 0
         if output != STATES:
             _square(state, 1 << (qubits - BLOCK_BITS), sum_tangents)
         if output != Z_MEANS:
             _copy(state, 0, out, row * width, width)
             continue
-        for step in range(len(sum_passes)):
-            start, stop, bit = sum_passes[step, 0], sum_passes[step, 1], sum_passes[step, 2]
-            _turn(state, start, stop, 1 << bit, sum_passes[step, 3], sum_tangents, 0)
+        for k in range(len(sum_passes)):
+            start, stop, bit = sum_passes[k, 0], sum_passes[k, 1], sum_passes[k, 2]
+            _turn(state, start, stop, 1 << bit, sum_passes[k, 3], sum_tangents, 0)
         for number in range(width):
             _signed_sum(state, places[number], signs, number, out, row * width + number)

@@ -40,12 +40,14 @@ def unpack(packed: Array, qubits: int) -> Array:
     return (parts[:, :, 0] + 1j * parts[:, :, 1]).reshape(len(packed), -1)[:, : 1 << qubits]
 
 
-def diagonal_table(values: Array) -> Array:
-    """A diagonal as the kernel reads it: after a block of ones, which stands for none."""
-    table = aligned(2 * (BLOCK + max(len(values), BLOCK)))
-    table[: 2 * BLOCK] = _NO_DIAGONAL
-    table[2 * BLOCK :] = pack(values.real[None], values.imag[None])[0]
-    return table
+def diagonal_tables(*diagonals: Array) -> Array:
+    """A block of ones, which stands for no diagonal, then the first sweep's, then the others'."""
+    size = 2 * max(len(diagonals[0]), BLOCK)
+    tables = aligned(2 * BLOCK + size * len(diagonals))
+    tables[: 2 * BLOCK] = _NO_DIAGONAL
+    for table, values in zip(tables[2 * BLOCK :].reshape(-1, size), diagonals, strict=True):
+        table[:] = pack(values.real[None], values.imag[None])[0]
+    return tables
 
 
 _NO_DIAGONAL = pack(np.ones((1, BLOCK)), np.zeros((1, BLOCK)))[0]
@@ -93,8 +95,9 @@ class Sweeps:
     factors: Array  # (rows, up to sweeps, qubits, 2)
     tangents: Array  # (rows or 1, sweeps, qubits)
     repeats: Array  # (rows or 1, sweeps)
-    diagonal: Array = field(default_factory=lambda: _NO_DIAGONAL)
+    diagonals: Array = field(default_factory=lambda: _NO_DIAGONAL)
     given: Array = field(default_factory=lambda: np.empty((0, 0)))
+    real: bool = False  # whether the first product is real, which saves work
 
     @classmethod
     def idle(cls, given: Array, qubits: int) -> "Sweeps":
@@ -113,9 +116,10 @@ class Sweeps:
         run_sweeps(
             self.given,
             np.ascontiguousarray(factors, dtype=complex),
+            self.real,
             np.array(tangents[:, :, ::-1], order="C"),
             np.array(self.repeats, dtype=np.int64, order="C"),
-            self.diagonal,
+            self.diagonals,
             _passes(bits),
             reading.output,
             np.full(PASS_BITS, -1.0 if reading.output == Z_MEANS else 0.0),

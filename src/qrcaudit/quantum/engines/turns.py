@@ -17,21 +17,18 @@ from qrcaudit.quantum.engines.jit import inline, kernel
 _NEAR_POLE = 1e-6  # the cosines of 40 qubits, each above this, multiply without underflow
 
 
-def uploaded(angles: Array, start: Array, scales: Array) -> Array:
-    """Columns (rows, uploads, qubits, 2): `start`, turned by each upload's rounds, times `scales`.
-
-    `start` is (uploads, qubits, 2) and `scales` (qubits, 2), both complex.
-    """
+def uploaded(angles: Array, start: Array) -> Array:
+    """Columns (rows, uploads, qubits, 2): `start` (uploads, qubits, 2) after each upload."""
     rows, uploads, _, qubits = angles.shape
     # One tangent gives both cosine and sine, and NumPy's is vectorised where those are not.
     tangents = np.multiply(angles, 0.25, dtype=np.float64, order="C")
     columns = np.empty((rows, uploads, qubits, 2), dtype=complex)
-    _upload(np.tan(tangents, out=tangents), start, scales, columns)
+    _upload(np.tan(tangents, out=tangents), start, columns)
     return columns
 
 
 @kernel
-def _upload(tangents: Array, start: Array, scales: Array, columns: Array) -> None:
+def _upload(tangents: Array, start: Array, columns: Array) -> None:
     rows, uploads, rounds, qubits = tangents.shape
     for row in range(rows):
         for upload in range(uploads):
@@ -48,8 +45,8 @@ def _upload(tangents: Array, start: Array, scales: Array, columns: Array) -> Non
                     else:
                         a, c = cos * a - sin * c, cos * c + sin * a
                         b, d = cos * b - sin * d, cos * d + sin * b
-                columns[row, upload, qubit, 0] = complex(a, b) * scales[qubit, 0]
-                columns[row, upload, qubit, 1] = complex(c, d) * scales[qubit, 1]
+                columns[row, upload, qubit, 0] = complex(a, b)
+                columns[row, upload, qubit, 1] = complex(c, d)
 
 
 @dataclass(frozen=True)
