@@ -133,8 +133,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.5, help="the least for one timing")
     arguments = parser.parse_args()
     for noise, repetitions, reupload in CASES.values():  # compile
-        circuit = to_circuit(workload(8, reupload))
-        CircuitReservoir(circuit, noise=noise, shots=repetitions).fit_transform(np.ones((1, 8)))
+        circuit = to_circuit(workload(9 if repetitions else 3, reupload))
+        X = np.ones((1, circuit.qubits))
+        CircuitReservoir(circuit, noise=noise, shots=repetitions).fit_transform(X)
     print("case           qubits  engine         ours µs/row  Aer µs/row    ratio  difference")
     with threadpool_limits(1):
         for case in arguments.cases:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -10,7 +10,14 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.quantum import gates, observables, shots
 from qrcaudit.quantum.circuit import Circuit
 from qrcaudit.quantum.engines import circuit_kernel as kernel
-from qrcaudit.quantum.engines.circuit_program import NO_INPUTS, TABLE_BYTES, Program, fuse, split
+from qrcaudit.quantum.engines.circuit_program import (
+    NO_INPUTS,
+    TABLE_BYTES,
+    Event,
+    Program,
+    fuse,
+    split,
+)
 from qrcaudit.quantum.engines.lanes import LANES
 from qrcaudit.quantum.engines.product import Product
 from qrcaudit.quantum.engines.strings import bits_of, power, row_products, string_count
@@ -21,8 +28,8 @@ from qrcaudit.quantum.problem import Engine, Estimate, Problem
 EXACT_NOISE_QUBITS = 10
 
 _BLOCK_VALUES = 1 << 18
+_KEPT_BYTES = 1 << 26
 _OPERATIONS_A_PASS = 14  # for each amplitude
-_SECONDS_AN_OPERATION = 1.5e-11
 _PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 
@@ -41,6 +48,11 @@ def _passes(problem: Problem, circuit: Circuit) -> int:
     return len(fuse(split(circuit, problem.noise)[1])) + 2
 
 
+def _seconds(operations: float, size: float) -> float:
+    """States that outgrow the caches wait for memory."""
+    return operations * (2.5e-11 if size <= 1 << 16 else 2e-10)
+
+
 def _bases(problem: Problem) -> Array:
     if problem.bases is None:
         return observables.settings(np.asarray(problem.paulis))[0]
@@ -51,7 +63,7 @@ def _state_estimate(problem: Problem, circuit: Circuit, size: float, runs: float
     operations = _OPERATIONS_A_PASS * size * _passes(problem, circuit) * runs * len(_bases(problem))
     tables = min(TABLE_BYTES, 24 * power(2, problem.qubits) * len(circuit.gates))
     memory = 5 * 8 * LANES * size + tables * len(_bases(problem))
-    return Estimate(operations, memory, 1e-6 + operations * _SECONDS_AN_OPERATION, 1e-3)
+    return Estimate(operations, memory, 1e-6 + _seconds(operations, size), 1e-3)
 
 
 def _weights(program: Program, matrices: Array, rows: Array, draws: Array, work: Any) -> Array:
@@ -186,19 +198,29 @@ class CircuitHeisenberg(Engine):
     """
 
     name = "heisenberg"
+    # Tuning the input scale refits one circuit many times, and the backward pass is the same.
+    _latest: ClassVar[tuple[str, Array]] = ("", np.empty(0))
 
     def __init__(self, problem: Problem, **options: Any) -> None:
         super().__init__(problem)
         self._preparations, events = split(_circuit(problem), problem.noise)
         self._letters = _letters(self._preparations)
-        backwards = [e if isinstance(e, int) else gates.inverse([(e,)])[0][0] for e in events[::-1]]
-        program = Program(problem.qubits, problem.noise, True, adjoint=True).compile([], backwards)
-        strings, work = np.asarray(problem.paulis), program.workspace()
-        weights = np.empty((len(strings), len(self._letters) ** problem.qubits))
-        for start in range(0, len(strings), LANES):
-            block = strings[start : start + LANES]
-            weights[start : start + LANES] = self._evolve(program, block, work)[: len(block)]
+        key, weights = CircuitHeisenberg._latest
+        if key != problem.key:
+            weights = self._all_weights(events)
+            if weights.nbytes <= _KEPT_BYTES:
+                CircuitHeisenberg._latest = problem.key, weights
         self._weights = weights.reshape(-1, len(self._letters) ** (problem.qubits - self._half))
+
+    def _all_weights(self, events: list[Event]) -> Array:
+        qubits, strings = self.problem.qubits, np.asarray(self.problem.paulis)
+        backwards = [e if isinstance(e, int) else gates.inverse([(e,)])[0][0] for e in events[::-1]]
+        program = Program(qubits, self.problem.noise, True, adjoint=True).compile([], backwards)
+        work = program.workspace()
+        weights = np.empty((len(strings), len(self._letters) ** qubits))
+        for k in range(0, len(strings), LANES):
+            weights[k : k + LANES] = self._evolve(program, strings[k : k + LANES], work)
+        return weights
 
     @property
     def _half(self) -> int:
@@ -220,7 +242,7 @@ class CircuitHeisenberg(Engine):
         size = power(4, problem.qubits)
         setup = count * size * _passes(problem, circuit) * _OPERATIONS_A_PASS
         memory = 8 * terms + 8 * 8 * LANES * size
-        return Estimate(2 * terms, memory, 1e-6 + 5e-11 * terms, setup * _SECONDS_AN_OPERATION)
+        return Estimate(2 * terms, memory, 1e-6 + 5e-11 * terms, _seconds(setup, size))
 
     def expectations(self, angles: Array) -> Array:
         values = np.empty((len(angles), int(string_count(self.problem))))
@@ -238,7 +260,7 @@ class CircuitHeisenberg(Engine):
         return values
 
     def _evolve(self, program: Program, strings: Array, work: Any) -> Array:
-        """The Pauli weights (LANES, terms) of the evolved strings, one in each lane."""
+        """The Pauli weights (strings, terms) of the evolved strings, one in each lane."""
         qubits = self.problem.qubits
         operators = work[0].reshape(-1, 2, LANES)
         operators[:] = 0
@@ -250,14 +272,18 @@ class CircuitHeisenberg(Engine):
         lanes, nothing = np.zeros(LANES, int), np.empty((LANES, 0))
         final = kernel.evolve(program.arrays, program.matrices(NO_INPUTS), lanes, nothing, work)
         parts = final.reshape(-1, 2, LANES)
+        return np.array([self._pauli_weights(parts[:, :, lane]) for lane in range(len(strings))])
+
+    def _pauli_weights(self, parts: Array) -> Array:
+        """From an operator's entries as (real, imaginary) pairs, one qubit at a time."""
+        qubits, has_y = self.problem.qubits, len(self._letters) == 4
         # With no Y among the letters, the imaginary parts cannot contribute.
-        weights = parts[:, 0] + 1j * parts[:, 1] if len(self._letters) == 4 else parts[:, 0]
+        weights = parts[:, 0] + 1j * parts[:, 1] if has_y else parts[:, 0].copy()
         for left in reversed(range(qubits)):
-            blocks = weights.reshape(-1, 2, 1 << left, 2, LANES << left)
+            blocks = weights.reshape(-1, 2, 1 << left, 2, 1 << left)
             a, b, c, d = (blocks[:, row, :, column] for row in (0, 1) for column in (0, 1))
-            with_y = [1j * (b - c)] if len(self._letters) == 4 else []
-            weights = np.stack([a + d, b + c, *with_y, a - d], axis=1)
-        return weights.real.reshape(-1, LANES).T / (1 << qubits)
+            weights = np.stack([a + d, b + c, *([1j * (b - c)] if has_y else []), a - d], axis=1)
+        return weights.real.ravel() / (1 << qubits)
 
 
 def _letters(preparations: list[list[Gate]]) -> list[int]:
