@@ -16,6 +16,10 @@ settings.register_profile(
 settings.load_profile("quick")
 
 SHARED = Path(os.environ.get("QRCAUDIT_SHARED", Path(__file__).parents[2] / "shared"))
+# With this set nothing is downloaded, so no test can reach a real address by mistake.
+os.environ.setdefault("QRCAUDIT_DATA", str(SHARED / "data"))
+# One thread for the numerical libraries: the tests themselves run in parallel.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,15 @@ from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Readout, Space
 from qrcaudit.core.plan import CANDIDATE, ModelSpec
 from qrcaudit.study.build import UserCode, build_estimator
-from qrcaudit.study.candidates import CIRCUIT, ISING, RYDBERG, SPACES, Candidate, rehearse
+from qrcaudit.study.candidates import (
+    CIRCUIT,
+    ISING,
+    RYDBERG,
+    SPACES,
+    Candidate,
+    default_space,
+    rehearse,
+)
 from qrcaudit.study.foreign import foreign_spec, setting_names
 from qrcaudit.study.schema import BaselineTable, spelled
 from qrcaudit.study.settings import (
@@ -139,7 +147,7 @@ def _control(kind: str, candidate: Candidate) -> ModelSpec:
     if model.path not in SPACES or (model.path, kind) == (RYDBERG, "encoding-only"):
         raise NotApplicable(f"{kind} is not defined for this kind of reservoir.")
     params = without(model.params, "input_scale", "g", *_ENGINE)
-    tune = without({**SPACES[model.path], **model.tune}, "g", *_ENGINE)
+    tune = without({**default_space(model.path, params), **model.tune}, "g", *_ENGINE)
     if model.path == CIRCUIT:
         from qrcaudit.quantum.circuit import Circuit
 

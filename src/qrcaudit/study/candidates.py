@@ -23,9 +23,11 @@ RYDBERG = "qrcaudit.quantum.rydberg:RydbergReservoir"
 CIRCUIT = "qrcaudit.quantum.circuit_reservoir:CircuitReservoir"
 MOST_CELLS = 20_000
 
-ANGLE_SCALE: Space = {"input_scale": {"log": [0.1, 1.0]}}
+ANGLE_SCALE: Space = {"input_scale": {"log": [0.03, 0.8]}}
+# Shot noise drowns small angles, which exact features do best with.
+SAMPLED_ANGLE_SCALE: Space = {"input_scale": {"log": [0.2, 1.2]}}
 SPACES: dict[str, Space] = {
-    ISING: {**ANGLE_SCALE, "time": {"log": [0.1, 2.0]}},
+    ISING: {**ANGLE_SCALE, "time": {"log": [0.1, 3.0]}},
     RYDBERG: {"input_scale": {"log": [0.2, 4.0]}},
     CIRCUIT: ANGLE_SCALE,
 }
@@ -55,6 +57,11 @@ class Candidate:
     width: int  # features offered to the readout
     qubits: int | None = None
     shots: int | None = None
+
+
+def default_space(path: str, params: Settings) -> Space:
+    sampled = params.get("shots") and path != RYDBERG
+    return {**SPACES[path], **(SAMPLED_ANGLE_SCALE if sampled else {})}
 
 
 def grid_points(quantum: Quantum) -> list[Settings]:
@@ -113,7 +120,7 @@ class Simulated:
         }
         params = self._with_files(params, inputs)
         tune = search_space(self.quantum.tune, self._setting_names, "quantum.tune")
-        space = {**without(SPACES[self._path], *params), **tune}
+        space = {**without(default_space(self._path, params), *params), **tune}
         model = ModelSpec(self._path, self._without_defaults(params), space, readout)
         shapes = {self._shape(model, corner, inputs) for corner in corners(space)}
         if len(shapes) > 1:
