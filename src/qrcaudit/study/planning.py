@@ -50,6 +50,13 @@ class _Planner:
             raise InputError(f"audit.tiers names {unknown[0]!r}. {suggest(unknown[0], names)}")
         # Equal points of the grid are one cell.
         cells = {cell.identity: cell for dataset in datasets for cell in self._cells(dataset)}
+        for number, weight in enumerate(study.audit.weights, 1):
+            if not any(weight.covers(cell.settings) for cell in cells.values()):
+                raise InputError(
+                    f"entry {number} of audit.weights covers no noise and shots of the grid."
+                )
+        if study.audit.weights and not any(weight.weight for weight in study.audit.weights):
+            raise InputError("audit.weights are all zero. Give some stratum a positive weight.")
         metrics = list(dict.fromkeys(study.audit.metrics or [study.budget.metric]))
         return Plan(
             name=study.name,

@@ -113,6 +113,18 @@ class BaselineTable(Table):
     dial: Annotated[list[Count], OneOrMore] = []  # a surrogate's cost settings
 
 
+class Weight(Table):
+    """The weight of the noise-shot strata that it covers. A key left out covers every value."""
+
+    noise: NotNegative | None = None
+    shots: Annotated[Count | Literal["exact"], Word] | None = None
+    weight: NotNegative
+
+    def covers(self, settings: Settings) -> bool:
+        noise, shots = settings.get("noise") or 0.0, settings.get("shots") or "exact"
+        return self.noise in (None, noise) and self.shots in (None, shots)
+
+
 class AuditTable(Table):
     policy: Policy = "calibrated"
     alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
@@ -121,7 +133,7 @@ class AuditTable(Table):
     gate: Annotated[float, Field(ge=0, lt=1)] = 0.05
     # Read by the papers' policies alone:
     tiers: dict[str, Annotated[Literal["easy", "mid", "hard"], Word]] = {}
-    weights: list[Settings] = []  # of noise-shot strata, as {noise=..., shots=..., weight=...}
+    weights: list[Weight] = []  # the first that covers a stratum counts; empty: all equal
     guard: NotNegative = 0.001
     cost_weight: NotNegative = 0.01
     simulation_weight: NotNegative = 0.01
