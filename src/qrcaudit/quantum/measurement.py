@@ -78,18 +78,18 @@ class Measurement:
     def from_distributions(self, probabilities: Array, seeds: Array | None) -> Array:
         """From (rows, settings, 2**qubits). Without shots no seeds are needed."""
         seen = with_readout(probabilities, self.noise)
+        if self.strings is None:
+            if self.shots and seeds is not None:
+                return shots.frequencies(seen[:, 0], self.shots, seeds)
+            return seen[:, 0]
         features = np.empty((len(seen), self.width))
-        for setting in range(seen.shape[1]):
-            weights = seen[:, setting]
-            if self.shots:
-                weights = shots.counts(weights, self.shots, shots.branch(seeds, setting))
-            if self.strings is None:
-                features[:] = weights
+        for setting, columns in enumerate(self._columns):
+            masks = observables.masks(self.strings[columns])
+            if self.shots and seeds is not None:
+                own = shots.branch(seeds, setting)
+                features[:, columns] = shots.estimate(seen[:, setting], masks, self.shots, own)
             else:
-                columns = self._columns[setting]
-                masks = observables.masks(self.strings[columns])
-                features[:, columns] = shots.z_means(weights, masks)
-        features /= self.shots or 1
+                features[:, columns] = shots.z_means(seen[:, setting], masks)
         return features
 
     def from_bits(self, bits: Array, seeds: Array) -> Array:
