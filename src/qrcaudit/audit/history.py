@@ -17,7 +17,7 @@ class History:
 def read_history(evidence: Evidence, rule: Settings) -> History:
     """`rule` is the audit's settings as they are now applied."""
     editions = evidence.store.editions()
-    current = editions[-1]
+    current, repair = editions[-1], evidence.store.repair_note()
     # A version that was replaced before any task had finished showed nobody a result.
     seen = editions[max(i for i, edition in enumerate(editions) if not edition.results_before) :]
     claims_of: dict[str, set[str]] = {}
@@ -26,8 +26,8 @@ def read_history(evidence: Evidence, rule: Settings) -> History:
         for identity, baselines in edition.cells.items():
             if identity in current.cells:
                 dropped_baselines |= baselines.keys() - current.cells[identity].keys()
-            elif identity.partition(":")[0] not in evidence.done:
-                continue
+            elif identity.partition(":")[0] not in evidence.done and repair is None:
+                continue  # never run, unless its results were lost to damage
             claims_of.setdefault(identity, set()).update(baselines.values())
     metrics = {metric for edition in seen for metric in edition.audit["metrics"]}
     family = {
@@ -48,6 +48,11 @@ def read_history(evidence: Evidence, rule: Settings) -> History:
         post_hoc.append(
             f"replicates was changed from {first.replicates} to {current.replicates} after "
             "results existed, and stopping when the answer pleases raises the error rate"
+        )
+    if repair and repair["history_lost"]:
+        post_hoc.append(
+            "earlier versions of the study may have been lost when the store was damaged, so "
+            "the multiplicity correction may be too small"
         )
     notes = []
     if dropped := len(claims_of) - len(current.cells):

@@ -1,6 +1,7 @@
 """The one writer: it makes the folds, hands out jobs, and stores what comes back."""
 
 import platform
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib.metadata import version
@@ -16,8 +17,9 @@ from qrcaudit.core.keys import key_of
 from qrcaudit.core.machine import cores, memory_bytes
 from qrcaudit.core.plan import Plan, Task
 from qrcaudit.data.folds import FoldMaker
-from qrcaudit.run.batches import batches
+from qrcaudit.run.batches import Batch, batches
 from qrcaudit.run.executors import Executor, LocalExecutor
+from qrcaudit.run.remote import NUMERICAL_PACKAGES
 from qrcaudit.run.worker import Job, Result
 from qrcaudit.store.store import Store
 from qrcaudit.study.work import REVISION, Work
@@ -47,6 +49,8 @@ def execute(
         done = store.done()
         _refuse_another_study(store, plan, done & work.tasks.keys())
         pending = [task for key, task in work.tasks.items() if key not in done]
+        if store.repair_note() is not None:
+            _restore_folds(store, work, done)
         if not pending:
             store.begin(plan, work.answer_keys, _environment())
             return
@@ -63,7 +67,7 @@ def _executor(work: Work, tasks: int, jobs: int | None, scheduler: str | None) -
         return LocalExecutor(min(local_workers(work, jobs), tasks))
     from qrcaudit.run.cluster import DaskExecutor
 
-    return DaskExecutor(scheduler)
+    return DaskExecutor(scheduler, work.code.folder)
 
 
 def _refuse_another_study(store: Store, plan: Plan, shared: set[str]) -> None:
@@ -75,8 +79,16 @@ def _refuse_another_study(store: Store, plan: Plan, shared: set[str]) -> None:
         )
 
 
+def _restore_folds(store: Store, work: Work, done: set[str]) -> None:
+    """Make again the records of folds that were lost to damage, though their results were not."""
+    makers = {digest: FoldMaker(dataset) for digest, dataset in work.datasets.items()}
+    for spec in {work.tasks[key].fold for key in done & work.tasks.keys()}:
+        if not store.has_record(key_of(spec)):
+            store.add({key_of(spec): makers[spec.dataset].make(spec)[1]}, [], {})
+
+
 def _environment() -> Settings:
-    packages = {name: version(name) for name in ("numpy", "scipy", "numba", "scikit-learn")}
+    packages = {name: version(name) for name in NUMERICAL_PACKAGES}
     system = {
         "python": platform.python_version(),
         "system": f"{platform.system()} {platform.machine()}",
@@ -92,42 +104,58 @@ class _Run:
         self.makers = {digest: FoldMaker(dataset) for digest, dataset in work.datasets.items()}
         self.latest: tuple[FoldSpec, Fold, FoldRecord] | None = None
         self.tickets = count()
+        self.retries: deque[Task] = deque()
+        self.suspects: set[str] = set()  # tasks that were in a process when it died
+        self.crashed: set[str] = set()  # models that are known to kill their process
         self.ended = len(work.tasks) - len(pending)
         self.total_seconds = sum(forecast.seconds for forecast in work.forecasts.values())
         self.left_seconds = sum(work.forecasts[task.key].seconds for task in pending)
         self._report()
 
     def drain(self, tasks: list[Task]) -> None:
-        lost = self._feed(batches(tasks, self.work), self.executor.capacity)
-        # A dead worker loses other jobs than the one that killed it. Done again, and at last
-        # alone, a task that still kills its worker is known to be the cause.
-        lost = self._feed(((task,) for task in lost), self.executor.capacity)
-        lost = self._feed(((task,) for task in lost), lambda: 1)
-        self._store({}, [Result([], {task.key: _CRASH for task in lost})])
-
-    def _feed(self, queue: Iterator[tuple[Task, ...]], capacity: Callable[[], int]) -> list[Task]:
-        """Run the batches, making few more folds than are in use. Returns the tasks lost."""
-        flying: dict[int, tuple[tuple[Task, ...], FoldRecord]] = {}
-        lost: list[Task] = []
+        """Run the tasks, making few more folds than are in use."""
+        queue = self._isolating(batches(tasks, self.work))
+        flying: dict[int, tuple[Batch, FoldRecord]] = {}
         while True:
-            while len(flying) < capacity() and (batch := next(queue, None)):
+            while len(flying) < self.executor.capacity():
+                batch = (self.retries.popleft(),) if self.retries else next(queue, None)
+                if batch is None:
+                    break
                 job, record = self._job(batch)
                 ticket = next(self.tickets)
                 flying[ticket] = batch, record
                 self.executor.submit(ticket, job)
             if not flying:
-                return lost
+                return
             records, results = {}, []
             for ticket, result in self.executor.collect().items():
                 batch, record = flying.pop(ticket)
-                if result is None:
-                    lost.extend(batch)
-                else:
-                    records[key_of(batch[0].fold)] = record
-                    results.append(result)
+                records[key_of(batch[0].fold)] = record
+                results.append(result or self._lost(batch))
             self._store(records, results)
 
-    def _job(self, batch: tuple[Task, ...]) -> tuple[Job, FoldRecord]:
+    def _lost(self, batch: Batch) -> Result:
+        """A job's process died. Its tasks are tried again singly, and a second death is proof."""
+        task = batch[0]
+        if len(batch) == 1 and (task.key in self.suspects or self._has_crashed(task)):
+            self.crashed.add(key_of(task.model))
+            return Result([], {task.key: _CRASH})
+        self.suspects.update(task.key for task in batch)
+        self.retries.extend(batch)
+        return Result([], {})
+
+    def _has_crashed(self, task: Task) -> bool:
+        return bool(self.crashed) and key_of(task.model) in self.crashed
+
+    def _isolating(self, queue: Iterator[Batch]) -> Iterator[Batch]:
+        """A model that has killed a process goes alone from then on, and takes no work with it."""
+        for batch in queue:
+            risky = {task.key: task for task in batch if self._has_crashed(task)}
+            if safe := tuple(task for task in batch if task.key not in risky):
+                yield safe
+            yield from ((task,) for task in risky.values())
+
+    def _job(self, batch: Batch) -> tuple[Job, FoldRecord]:
         spec = batch[0].fold
         if self.latest is None or self.latest[0] != spec:
             self.latest = spec, *self.makers[spec.dataset].make(spec)

@@ -1,34 +1,31 @@
 """Where jobs run. The coordinator sees one interface; this file has the local pool behind it."""
 
-import os
-import signal
+import pickle
 import threading
-import time
 from abc import ABC, abstractmethod
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import Any
 
-import psutil
-from joblib.externals.loky import ProcessPoolExecutor
+import cloudpickle
 
-if TYPE_CHECKING:
-    from qrcaudit.run.worker import Job, Result
-
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
+from qrcaudit.core.errors import InputError
+from qrcaudit.run.process import WorkerProcess
+from qrcaudit.run.worker import Job, Result
 
 
 class Executor(ABC):
     @abstractmethod
     def capacity(self) -> int:
-        """How many jobs to keep submitted, so that no worker waits."""
+        """How many jobs to keep submitted, so that no worker waits. At least 1."""
 
     @abstractmethod
-    def submit(self, ticket: int, job: "Job") -> None: ...
+    def submit(self, ticket: int, job: Job) -> None: ...
 
     @abstractmethod
-    def collect(self) -> "dict[int, Result | None]":
+    def collect(self) -> dict[int, Result | None]:
         """Wait a while for jobs to end. None stands for a job lost with its worker."""
 
     @abstractmethod
@@ -36,55 +33,79 @@ class Executor(ABC):
         """Stop at once, abandoning any job still running."""
 
 
-class LocalExecutor(Executor):
-    """Fresh single-threaded processes, on every system, and with no need of a `__main__` guard."""
+@dataclass
+class Parcel:
+    """A job on its way to a worker."""
+
+    ticket: int
+    keys: list[str]
+    content: bytes
+    returns: int = 0  # how often it came back because its worker left the cluster
+
+
+class QueueExecutor(Executor):
+    """One queue of jobs, from which a thread for each worker process takes the next."""
+
+    def __init__(self) -> None:
+        self._waiting: SimpleQueue[Parcel | None] = SimpleQueue()
+        self._ended: SimpleQueue[tuple[Parcel, bytes | None]] = SimpleQueue()
+        self._errors: list[Exception] = []
+
+    def submit(self, ticket: int, job: Job) -> None:
+        try:
+            content = cloudpickle.dumps(job)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(
+                f"A model cannot be sent to the workers ({error}). Define it in a module, "
+                'and give it as "module:name".'
+            ) from error
+        self._waiting.put(Parcel(ticket, [task.key for task in job.tasks], content))
+
+    def collect(self) -> dict[int, Result | None]:
+        results: dict[int, Result | None] = {}
+        with suppress(Empty):
+            while True:
+                parcel, content = self._ended.get(block=not results, timeout=0.2)
+                answer = None if content is None else pickle.loads(content)
+                if isinstance(answer, str):
+                    answer = Result([], dict.fromkeys(parcel.keys, answer))
+                results[parcel.ticket] = answer
+        if self._errors and not results:  # what has finished is handed over first
+            raise self._errors[0]
+        return results
+
+    def _in_thread(self, function: Callable[..., None], *arguments: Any) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                function(*arguments)
+            except Exception as error:
+                self._errors.append(error)
+
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        return thread
+
+
+class LocalExecutor(QueueExecutor):
+    """Processes on this machine. They start at once, while the first fold is being made."""
 
     def __init__(self, workers: int) -> None:
-        self._workers = workers
-        self._running: dict[Future[Result], int] = {}
-        self._pool = self._new_pool()
+        super().__init__()
+        self._processes = [WorkerProcess() for _ in range(workers)]
+        self._threads = [self._in_thread(self._serve, process) for process in self._processes]
 
     def capacity(self) -> int:
-        return 2 * self._workers
-
-    def submit(self, ticket: int, job: "Job") -> None:
-        from qrcaudit.run.worker import run_job
-
-        try:
-            future = self._pool.submit(run_job, job)
-        except BrokenExecutor:
-            self._pool = self._new_pool()
-            future = self._pool.submit(run_job, job)
-        self._running[future] = ticket
-
-    def collect(self) -> "dict[int, Result | None]":
-        ended = wait(self._running, timeout=1.0, return_when=FIRST_COMPLETED).done
-        return {
-            self._running.pop(future): (
-                None if isinstance(future.exception(), BrokenExecutor) else future.result()
-            )
-            for future in ended
-        }
+        return 2 * len(self._processes)
 
     def close(self) -> None:
-        self._pool.shutdown(kill_workers=True)
+        for process in self._processes:
+            process.stop()
+            self._waiting.put(None)
+        for thread in self._threads:
+            thread.join(timeout=5)
 
-    def _new_pool(self) -> Any:
-        return ProcessPoolExecutor(
-            self._workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
-
-
-def _start_worker(coordinator: int) -> None:
-    """Leave Ctrl-C to the coordinator, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        try:
-            parent = psutil.Process(coordinator)
-            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.25)
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    def _serve(self, process: WorkerProcess) -> None:
+        with closing(process):
+            process.start()
+            while parcel := self._waiting.get():
+                self._ended.put((parcel, process.call(parcel.content)))

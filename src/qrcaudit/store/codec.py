@@ -1,12 +1,13 @@
 """How values become bytes in the store: JSON and `.npy`, compressed, and never a pickle.
 
-zlib's own checksum covers every value, so damage is found when it is read.
+zlib's own checksum covers every value, so damage is found when it is read. A value's label, which
+says what row it belongs to, is zlib's preset dictionary: under another label it fails too.
 """
 
+import hashlib
 import io
 import json
 import zlib
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,34 +17,53 @@ from qrcaudit.core.keys import plain
 from qrcaudit.core.plan import Outcome
 
 
-def pack_json(value: Any) -> bytes:
-    return zlib.compress(json.dumps(value, default=plain, separators=(",", ":")).encode(), 1)
+def _pack(content: bytes, level: int, label: tuple[object, ...]) -> bytes:
+    packer = zlib.compressobj(level, zdict=_dictionary(label))
+    return packer.compress(content) + packer.flush()
 
 
-def unpack_json(data: bytes) -> Any:
-    return json.loads(zlib.decompress(data))
+def _unpack(data: object, label: tuple[object, ...]) -> bytes:
+    unpacker = zlib.decompressobj(zdict=_dictionary(label))
+    content = unpacker.decompress(data) if isinstance(data, bytes) else b""
+    if not unpacker.eof:
+        raise zlib.error("the value is incomplete")
+    return content
 
 
-def pack_array(array: Array) -> bytes:
+def _dictionary(label: tuple[object, ...]) -> bytes:
+    # Hashed, since the checksum of a dictionary tells similar short texts apart poorly.
+    return hashlib.sha512("/".join(map(str, label)).encode()).digest()
+
+
+def pack_json(value: Any, *label: object) -> bytes:
+    return _pack(json.dumps(value, default=plain, separators=(",", ":")).encode(), 1, label)
+
+
+def unpack_json(data: bytes, *label: object) -> Any:
+    return json.loads(_unpack(data, label))
+
+
+def pack_array(array: Array, *label: object) -> bytes:
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
     # Floating-point bits hardly compress, so they only get the checksum.
-    return zlib.compress(buffer.getvalue(), 0 if array.dtype.kind == "f" else 1)
+    return _pack(buffer.getvalue(), 0 if array.dtype.kind == "f" else 1, label)
 
 
-def unpack_array(data: bytes) -> Array:
-    return np.load(io.BytesIO(zlib.decompress(data)), allow_pickle=False)
+def unpack_array(data: bytes, *label: object) -> Array:
+    return np.load(io.BytesIO(_unpack(data, label)), allow_pickle=False)
 
 
-def split_outcome(outcome: Outcome) -> tuple[Outcome, dict[str, Array]]:
-    """An outcome's record, and its arrays, which are stored apart and read on demand."""
-    return replace(outcome, fit=replace(outcome.fit, arrays={})), outcome.fit.arrays
+def outcome_to_json(outcome: Outcome) -> dict[str, Any]:
+    """An outcome's record. It only names the arrays, which are stored apart and read on demand."""
+    return {**plain(outcome), "fit": {**plain(outcome.fit), "arrays": list(outcome.fit.arrays)}}
 
 
 def outcome_from_json(values: dict[str, Any]) -> Outcome:
     fit = values["fit"]
     parts = {
         "trials": tuple(Trial(**trial) for trial in fit["trials"]),
+        "arrays": {},
         "edges": tuple(fit["edges"]),
         "cost": Cost(**fit["cost"]) if fit["cost"] else None,
     }

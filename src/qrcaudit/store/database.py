@@ -18,10 +18,11 @@ FORMAT = 1
 FILE_NAME = "run.sqlite"
 _LOCK_NAME = "run.lock"
 _APPLICATION_ID = int.from_bytes(b"QRCA")
+PAGE_BYTES = 16384
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep"}
 
 SCHEMA = f"""
-PRAGMA page_size = 16384;
+PRAGMA page_size = {PAGE_BYTES};
 BEGIN;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
@@ -49,6 +50,8 @@ def explained(folder: Path) -> Iterator[None]:
         yield
     except zlib.error as error:
         raise DamagedStore(folder, "a stored value fails its checksum") from error
+    except UnicodeDecodeError as error:
+        raise DamagedStore(folder, "its list of tables is unreadable") from error
     except sqlite3.Error as error:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
@@ -67,8 +70,8 @@ def explained(folder: Path) -> Iterator[None]:
 
 def _unwritable(folder: Path, cause: object) -> InputError:
     return InputError(
-        f"Cannot write in {folder} ({cause}). Make it writable, or copy it elsewhere "
-        "and name the copy."
+        f"Cannot write in {folder} ({cause}). Make it writable, with space to spare, or copy it "
+        "elsewhere and name the copy."
     )
 
 
@@ -115,11 +118,14 @@ def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
         )
     # Even a reader opens for writing where it can, to roll back a killed writer's journal.
     mode = "rwc" if create else "rw" if os.access(path, os.W_OK) else "ro"
+    patience = 600 if create else 60  # a run outwaits a reader that checks a large store
     with explained(folder):
-        connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True, timeout=60)
+        uri = f"{path.resolve().as_uri()}?mode={mode}"
+        connection = sqlite3.connect(uri, uri=True, timeout=patience)
     with closing(connection):
         with explained(folder):
             _check_format(connection, folder, create)
+            _check_structure(connection, folder)
         yield connection
 
 
@@ -133,9 +139,19 @@ def _check_format(connection: sqlite3.Connection, folder: Path, create: bool) ->
             raise WorkError(f"The run in {folder} stopped before it began. Repeat `qrcaudit run`.")
         connection.executescript(SCHEMA)
     if ask("PRAGMA application_id") != _APPLICATION_ID:
+        ours = "'plans', 'records', 'outcomes', 'arrays', 'failures'"
+        if ask(f"SELECT count(*) FROM sqlite_master WHERE name IN ({ours})") == 5:
+            raise DamagedStore(folder, "its header is wrong")
         raise InputError(f"{path} is some other database. Nothing was changed; use another folder.")
     if (version := ask("PRAGMA user_version")) > FORMAT:
         raise InputError(
             f"{path} has format {version}, from a newer qrcaudit; this one reads up to format "
             f"{FORMAT}. Nothing was changed. Upgrade qrcaudit to open it."
         )
+
+
+def _check_structure(connection: sqlite3.Connection, folder: Path) -> None:
+    """Checksums guard what is read. This finds damage that would hide a row from being read."""
+    (state,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+    if state != "ok":
+        raise DamagedStore(folder, state.splitlines()[-1])

@@ -17,6 +17,8 @@ from qrcaudit.core.plan import AnswerKey, Outcome, Plan
 from qrcaudit.store import codec
 from qrcaudit.store.database import DamagedStore, check_destination, connect, explained, locked
 
+REPAIR_NOTE = "repair"  # the key of the record that a repair leaves
+
 
 @dataclass(frozen=True)
 class Edition:
@@ -30,6 +32,19 @@ class Edition:
     audit: Settings
     cells: dict[str, dict[str, str]]  # each cell's identity, then its baselines' claims by name
     environment: Settings
+
+    @classmethod
+    def of(cls, plan: Plan, environment: Settings, results_before: int) -> "Edition":
+        return cls(
+            key_of(plan, environment),
+            plan.name,
+            datetime.now(UTC).isoformat(timespec="seconds"),
+            results_before,
+            plan.replicates,
+            plan.audit,
+            {c.identity: {arm.name: str(arm.claim) for arm in c.baselines} for c in plan.cells},
+            environment,
+        )
 
 
 class Store:
@@ -52,16 +67,18 @@ class Store:
 
     def editions(self) -> list[Edition]:
         rows = self._rows("SELECT edition FROM plans ORDER BY number")
-        return [Edition(**self._json(data)) for (data,) in rows]
+        return [Edition(**self._json(data, "edition", n)) for n, (data,) in enumerate(rows, 1)]
 
     def plan(self) -> Plan:
         """The study as it was last run."""
-        rows = self._rows("SELECT plan FROM plans ORDER BY number DESC LIMIT 1")
+        rows = self._rows("SELECT plan, number FROM plans ORDER BY number DESC LIMIT 1")
+        if not self._has_plan() and self.repair_note() is not None:
+            raise self._missing("the study's plan")
         if not rows:
             raise WorkError(
                 f"The run in {self.folder} stopped before it began. Repeat `qrcaudit run`."
             )
-        return Plan.from_json(self._json(rows[0][0]))
+        return Plan.from_json(self._json(rows[0][0], "plan", rows[0][1]))
 
     def done(self) -> set[str]:
         return {key for (key,) in self._rows("SELECT key FROM outcomes")}
@@ -72,12 +89,12 @@ class Store:
     def outcome(self, key: str) -> Outcome | None:
         """A task's record, without its arrays."""
         rows = self._rows("SELECT record FROM outcomes WHERE key = ?", key)
-        return codec.outcome_from_json(self._json(rows[0][0])) if rows else None
+        return codec.outcome_from_json(self._json(rows[0][0], key)) if rows else None
 
     def array(self, key: str, name: str) -> Array | None:
         rows = self._rows("SELECT data FROM arrays WHERE key = ? AND name = ?", key, name)
         with explained(self.folder):
-            return codec.unpack_array(rows[0][0]) if rows else None
+            return codec.unpack_array(rows[0][0], key, name) if rows else None
 
     def fold(self, key: str) -> FoldRecord:
         return FoldRecord(**self._record(key))
@@ -85,37 +102,44 @@ class Store:
     def answer_key(self, key: str) -> AnswerKey:
         return AnswerKey(**self._record(key))
 
+    def has_record(self, key: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM records WHERE key = ?", key))
+
+    def repair_note(self) -> Settings | None:
+        """None, unless the store was repaired. `history_lost` says if editions may be missing."""
+        return self._record(REPAIR_NOTE) if self.has_record(REPAIR_NOTE) else None
+
     def verify(self) -> None:
-        """Read everything, and raise if any of it is damaged."""
-        (state,), *_ = self._rows("PRAGMA integrity_check(1)")
-        if state != "ok":
-            raise DamagedStore(self.folder, state.splitlines()[-1])
+        """Read every value, and raise if one is damaged. Opening has checked the structure."""
+        self.editions()
         with explained(self.folder):
+            for data, number in self._scan("plans", "plan, number"):
+                if data != b"":
+                    codec.unpack_json(data, "plan", number)
             for table in ("records", "outcomes"):
-                for (data,) in self._connection.execute(f"SELECT record FROM {table}"):
-                    codec.unpack_json(data)
-            for (data,) in self._connection.execute("SELECT data FROM arrays"):
-                codec.unpack_array(data)
+                for row in self._scan(table, "record, key"):
+                    codec.unpack_json(*row)
+            for row in self._scan("arrays", "data, key, name"):
+                codec.unpack_array(*row)
+        self.failures()
 
     def begin(self, plan: Plan, answer_keys: dict[str, AnswerKey], environment: Settings) -> None:
         """Record the plan, unless it is the one last run."""
-        digest, earlier = key_of(plan, environment), self.editions()
-        edition = Edition(
-            digest,
-            plan.name,
-            datetime.now(UTC).isoformat(timespec="seconds"),
-            self._rows("SELECT count(*) FROM outcomes")[0][0],
-            plan.replicates,
-            plan.audit,
-            {c.identity: {arm.name: str(arm.claim) for arm in c.baselines} for c in plan.cells},
-            environment,
-        )
+        earlier = self.editions()
+        # Results that a repair dropped could still have been seen.
+        results = self._rows("SELECT count(*) FROM outcomes")[0][0] or self.has_record(REPAIR_NOTE)
+        edition = Edition.of(plan, environment, int(results) if earlier else 0)
         with explained(self.folder), self._connection as transaction:
             for key, answer_key in answer_keys.items():
                 self._insert_record(key, answer_key)
-            if not earlier or earlier[-1].digest != digest:
-                packed = (codec.pack_json(edition), codec.pack_json(plan))
-                transaction.execute("INSERT INTO plans (edition, plan) VALUES (?, ?)", packed)
+            if not self._has_plan() or earlier[-1].digest != edition.digest:
+                number = len(earlier) + 1
+                row = (
+                    number,
+                    codec.pack_json(edition, "edition", number),
+                    codec.pack_json(plan, "plan", number),
+                )
+                transaction.execute("INSERT INTO plans VALUES (?, ?, ?)", row)
 
     def add(
         self, folds: dict[str, FoldRecord], outcomes: Iterable[Outcome], failures: dict[str, str]
@@ -125,41 +149,58 @@ class Store:
             for key, fold in folds.items():
                 self._insert_record(key, fold)
             for outcome in outcomes:
-                record, arrays = codec.split_outcome(outcome)
-                row = (outcome.key, codec.pack_json(record))
+                row = (outcome.key, codec.pack_json(codec.outcome_to_json(outcome), outcome.key))
                 transaction.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?)", row)
                 transaction.execute("DELETE FROM failures WHERE key = ?", (outcome.key,))
-                self._insert_arrays(outcome.key, arrays)
+                self._insert_arrays(outcome.key, outcome.fit.arrays)
             transaction.executemany(
                 "INSERT OR REPLACE INTO failures VALUES (?, ?)", failures.items()
             )
 
     def _insert_record(self, key: str, value: FoldRecord | AnswerKey) -> None:
-        if self._rows("SELECT 1 FROM records WHERE key = ?", key):
+        if self.has_record(key):
             return
         fields = plain(value)
         arrays = {name: item for name, item in fields.items() if isinstance(item, np.ndarray)}
         record = {"values": {name: fields[name] for name in fields if name not in arrays}}
-        row = (key, codec.pack_json({**record, "arrays": list(arrays)}))
+        row = (key, codec.pack_json({**record, "arrays": list(arrays)}, key))
         self._connection.execute("INSERT INTO records VALUES (?, ?)", row)
         self._insert_arrays(key, arrays)
 
     def _insert_arrays(self, key: str, arrays: dict[str, Array]) -> None:
-        rows = [(key, name, codec.pack_array(array)) for name, array in arrays.items()]
+        rows = [(key, name, codec.pack_array(array, key, name)) for name, array in arrays.items()]
         self._connection.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?, ?)", rows)
 
     def _record(self, key: str) -> Settings:
         rows = self._rows("SELECT record FROM records WHERE key = ?", key)
-        record = self._json(rows[0][0]) if rows else {"values": {}, "arrays": []}
+        record = self._json(rows[0][0], key) if rows else {"values": {}, "arrays": []}
         arrays = {name: self.array(key, name) for name in record["arrays"]}
         if not rows or any(array is None for array in arrays.values()):
-            raise DamagedStore(self.folder, "the record of a fold or a test set is missing")
+            raise self._missing("the record of a fold or a test set")
         return {**record["values"], **arrays}
+
+    def _has_plan(self) -> bool:
+        """A repair leaves an empty plan where only the edition was sound."""
+        rows = self._rows("SELECT length(plan) FROM plans ORDER BY number DESC LIMIT 1")
+        return bool(rows and rows[0][0])
+
+    def _missing(self, what: str) -> Exception:
+        if self.has_record(REPAIR_NOTE):
+            return WorkError(f"{self.folder} lost {what} to damage. Repeat `qrcaudit run`.")
+        return DamagedStore(self.folder, f"{what} is missing")
+
+    def _scan(self, table: str, columns: str) -> Iterator[list[Any]]:
+        """A few rows at a time, since an open query would keep a running study from writing."""
+        query = f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 64"
+        last = 0
+        while rows := self._rows(query, last):
+            yield from (list(row[1:]) for row in rows)
+            last = rows[-1][0]
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
         with explained(self.folder):
             return self._connection.execute(query, values).fetchall()
 
-    def _json(self, data: bytes) -> Any:
+    def _json(self, data: bytes, *label: object) -> Any:
         with explained(self.folder):
-            return codec.unpack_json(data)
+            return codec.unpack_json(data, *label)
