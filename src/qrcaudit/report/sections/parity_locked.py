@@ -1,0 +1,228 @@
+"""The parity-locked figures and tables: tiers, the sign frontier, attribution and allocation."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from qrcaudit.audit.analysis import Analysis
+from qrcaudit.audit.referee import Audit
+from qrcaudit.core.plan import CANDIDATE
+from qrcaudit.report.document import (
+    Bars,
+    BarSeries,
+    Block,
+    Figure,
+    Forest,
+    Interval,
+    Lines,
+    Panel,
+    Reference,
+)
+from qrcaudit.report.sections.papers import CALIBRATED, curve, gain_map, long_table, metric_of
+from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+
+_BOOTSTRAP = {"lower": "Bootstrap lower", "upper": "Bootstrap upper"}
+_SIGNS = {"positive": "+", "negative": "−", "unresolved": "?"}
+
+
+def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
+    draw = {
+        "closure": _closure,
+        "robust-gap": _robust_gap,
+        "entanglement": _entanglement,
+        "attribution": _attribution,
+        "allocation": _allocation,
+    }
+    return draw[analysis.name.partition(".")[2]](analysis, audit)
+
+
+def _closure(analysis: Analysis, audit: Audit) -> list[Block]:
+    headings = {"claim": "Claim", "label": "As published", "calibrated_label": "Calibrated"}
+    return [table("closure", "The paper's claims.", analysis.tables["closure"], headings)]
+
+
+def _robust_gap(analysis: Analysis, audit: Audit) -> list[Block]:
+    tables, metric = analysis.tables, metric_of(audit)
+    claim = tables["robust_gap"][0]["claim"]
+    tiers = [
+        r for r in tables["tier_gaps"] if (r["claim"], r["chosen_on"]) == (claim, "validation")
+    ]
+    intervals = [
+        Interval(f"{row['dataset']}, {rule}", row["estimate"], row[low], row[high], verdict)
+        for row in tiers
+        for rule, low, high, verdict in (
+            ("bootstrap", "lower", "upper", ""),
+            ("calibrated", "calibrated_lower", "calibrated_upper", row["calibrated_verdict"]),
+        )
+    ]
+    gap = {
+        "claim": "Claim",
+        "chosen_on": "θ* chosen on",
+        "configuration": "θ*",
+        "estimate": "Robust gap",
+        "lower": "Bootstrap lower",
+        "label": "Label",
+        **CALIBRATED,
+    }
+    by_tier = {"dataset": "Data set", "tier": "Tier", "strongest": "Strongest baseline"}
+    by_tier |= {"estimate": "Gap", "sd": "SD", **_BOOTSTRAP, **CALIBRATED}
+    choices = {"claim": "Claim", "configuration": "θ", "status": "Status"}
+    choices |= {"validation": "Gap on validation rows", "test": "Gap on test rows"}
+    return [
+        table(
+            "robust-gap",
+            "The least gap over the mid and hard tiers. Where θ* was chosen on test rows, the "
+            "calibrated bounds pay for every configuration.",
+            tables["robust_gap"],
+            gap,
+        ),
+        Figure(
+            "tier-scores",
+            f"Test {metric} at the θ* chosen on validation rows: every model by tier, and the "
+            "reservoir against noise.",
+            _tier_panels(tables["tier_scores"], metric),
+        ),
+        Figure(
+            "tier-gaps",
+            f"Each tier's gap under the {claim} claim, with both rules' bounds.",
+            [Forest(intervals, audit.rule["margin"], x_label=f"Gain in {metric}")],
+        ),
+        table("tier-gaps", "The same gaps, averaged over noise-shot strata.", tiers, by_tier),
+        long_table("configurations", "The candidates for θ*.", tables["configurations"], choices),
+    ]
+
+
+def _tier_panels(rows: Sequence[Row], metric: str) -> list[Panel]:
+    tiers, models = grouped(rows, "dataset", "tier"), grouped(rows, "model")
+
+    def mean(own: Sequence[Row], dataset: str) -> float | None:
+        scores = [row["score"] for row in own if row["dataset"] == dataset]
+        return fmean(scores) if scores and None not in scores else None
+
+    bars = [BarSeries(name, [mean(own, d) for d, _ in tiers]) for name, own in models.items()]
+    panels: list[Panel] = [Bars([f"{d} ({tier})" for d, tier in tiers], bars, y_label=metric)]
+    if len(grouped(rows, "noise")) > 1:
+        ours = grouped(models[CANDIDATE], "dataset")
+        curves = [curve(dataset, own, "noise", "score") for dataset, own in ours.items()]
+        panels.append(Lines(curves, x_label="Noise", y_label=metric))
+    return panels
+
+
+def _entanglement(analysis: Analysis, audit: Audit) -> list[Block]:
+    frontier, tiers = (analysis.tables[f"entanglement_{name}"] for name in ("frontier", "tiers"))
+    label = f"τ in {metric_of(audit)}"
+
+    def mark(row: Row) -> str:
+        return " ".join(_SIGNS.get(row[key], "×") for key in ("sign", "calibrated_sign"))
+
+    maps = [
+        gain_map(
+            {(row["shots"], str(row["noise"])): row for row in own},
+            mark,
+            colour_label=label,
+            title=", ".join(name),
+            x_label="Shots",
+            y_label="Noise",
+        )
+        for name, own in spread_over(list(grouped(frontier, "dataset", "observables").items()))
+    ]
+    intervals = [
+        Interval(
+            f"{row['dataset']}, {row['observables']}",
+            row["estimate"],
+            row["calibrated_lower"],
+            row["calibrated_upper"],
+        )
+        for row in tiers
+    ]
+    place = {"dataset": "Data set", "observables": "Observables"}
+    numbers = {"estimate": "τ", **_BOOTSTRAP, "sign": "Sign"}
+    numbers |= {key: CALIBRATED[key] for key in ("calibrated_lower", "calibrated_upper")}
+    numbers["calibrated_sign"] = "Calibrated sign"
+    caption = (
+        "The sign frontier. Each cell shows the published sign, then the calibrated one: + or −, "
+        "? if unresolved, × if inadmissible or incomplete."
+    )
+    strata = [
+        Figure("entanglement-frontier", caption, maps, 2),
+        long_table(
+            "entanglement-frontier",
+            "τ in each stratum.",
+            frontier,
+            {**place, "noise": "Noise", "shots": "Shots", **numbers},
+        ),
+    ]
+    return [
+        Figure(
+            "entanglement-tiers",
+            "τ by tier and choice of observables, with calibrated bounds.",
+            [Forest(intervals, x_label=label)],
+        ),
+        table("entanglement-tiers", "τ averaged over the strata.", tiers, {**place, **numbers}),
+        *(strata if len(frontier) > len(tiers) else []),
+    ]
+
+
+def _attribution(analysis: Analysis, audit: Audit) -> list[Block]:
+    rows, crossover = analysis.tables["attribution"], analysis.tables["crossover"]
+    datasets, label = grouped(rows, "dataset"), f"Gain in {metric_of(audit)}"
+    ratios = [curve(name, own, "noise", "ratio") for name, own in datasets.items()]
+    counts = {"bins": "all", "undefined": "undefined", "unbounded": "unbounded by Fieller"}
+    guards = [BarSeries(name, column(crossover, key)) for key, name in counts.items()]
+    shares = [
+        Bars(
+            [str(row["noise"]) for row in own],
+            [
+                BarSeries(part, *(column(own, key + end) for end in ("", "_lower", "_upper")))
+                for part in ("observables", "dynamics")
+                for key in [f"shapley_{part}"]
+            ],
+            name,
+            "Noise",
+            label,
+        )
+        for name, own in spread_over(list(datasets.items()))
+    ]
+    place = {"dataset": "Data set", "noise": "Noise"}
+    ratio = {"observables": "From observables", "dynamics": "From dynamics", "ratio": "ρ"}
+    ratio |= {"fieller_lower": "Fieller lower", "fieller_upper": "Fieller upper"}
+    shapley = {"shapley_observables": "Observables", "shapley_dynamics": "Dynamics"}
+    shapley |= {"interaction": "Interaction", "calibrated_dominant": "Larger, calibrated"}
+    crossings = {"dataset": "Data set", "crossover": "Crossover noise", "bins": "Bins"}
+    crossings |= {"undefined": "Undefined", "reversal_proved": "Reversal proved"}
+    return [
+        Figure(
+            "attribution-ratio",
+            "ρ against noise, with gaps where it is undefined, and the count of such bins.",
+            [
+                Lines(ratios, x_label="Noise", y_label="ρ", references=[Reference(1.0, "ρ = 1")]),
+                Bars(list(datasets), guards, y_label="Bins"),
+            ],
+        ),
+        table(
+            "attribution-ratio",
+            "Each effect alone, and their ratio.",
+            rows,
+            {**place, **ratio, "dominant": "Larger, as published"},
+        ),
+        table(
+            "crossover",
+            "The noise at which ρ passes 1; a dash where it is undefined. A reversal is proved if "
+            "the calibrated bounds favour each side at some noise.",
+            crossover,
+            crossings,
+        ),
+        Figure("shapley", "The Shapley split of the joint gain, with calibrated bounds.", shares),
+        table("shapley", "The Shapley split.", rows, {**place, **shapley}),
+    ]
+
+
+def _allocation(analysis: Analysis, audit: Audit) -> list[Block]:
+    rows = analysis.tables["allocation"]
+    headings = {"dataset": "Data set", "noise": "Noise", "shots": "Shots"}
+    headings |= {"comparisons": "Comparisons", "unresolved": "Unresolved"}
+    for key in rows[0]:
+        if key.startswith("times_"):
+            headings[key] = f"Settled by {int(key.removeprefix('times_')) * audit.plan.replicates}"
+    headings["need_rows"] = "Need more test rows"
+    caption = "Unresolved comparisons that a number of replicates would settle, with 80% power."
+    return [long_table("allocation", caption, rows, headings)]

@@ -1,0 +1,201 @@
+"""The simulability-aware figures and tables: conditions, sweep, frontier and readout."""
+
+from collections.abc import Sequence
+
+from qrcaudit.audit.analysis import Analysis
+from qrcaudit.audit.referee import Audit
+from qrcaudit.report.document import (
+    Block,
+    Figure,
+    Lines,
+    Panel,
+    Points,
+    Reference,
+    Scatter,
+    Table,
+)
+from qrcaudit.report.sections.papers import (
+    CALIBRATED,
+    PLACE,
+    best_first,
+    curve,
+    long_table,
+    metric_of,
+)
+from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+
+_RULES = ("published", "corrected", "calibrated")
+
+
+def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
+    draw = {"conditions": _conditions, "sweep": _sweep, "frontier": _frontier, "ridge": _ridge}
+    return draw[analysis.name.partition(".")[2]](analysis, audit)
+
+
+def _conditions(analysis: Analysis, audit: Audit) -> list[Block]:
+    rows, metric = analysis.tables["conditions"], metric_of(audit)
+    margin, label = [Reference(audit.rule["margin"], "δ")], f"Gain in {metric}"
+    numbered = [{**row, "number": number} for number, row in enumerate(rows, 1)]
+    datasets = grouped(numbered, "dataset")
+    series = {"lift": "mean lift", "lower": "published bound", "corrected_lower": "corrected bound"}
+    hoeffding = [
+        Points(name, column(numbered, "number"), column(rows, key)) for key, name in series.items()
+    ]
+    ours = [
+        Points(
+            dataset,
+            column(own, "number"),
+            column(own, "gain"),
+            lower=column(own, "calibrated_lower"),
+            upper=column(own, "calibrated_upper"),
+        )
+        for dataset, own in datasets.items()
+    ]
+    stability = [
+        Points(dataset, column(own, "lift"), column(own, "stability"))
+        for dataset, own in datasets.items()
+    ]
+    panels = [
+        Scatter(hoeffding, "Hoeffding bounds", "Condition", label, references=margin),
+        Scatter(ours, "Calibrated bounds", "Condition", label, references=margin),
+        Scatter(stability, "Bootstrap stability", "Mean lift", "Share of resamples above δ"),
+    ]
+    strata = {"stratum": "Stratum", "conditions": "Conditions", "positive": "Positive"}
+    strata |= {"mean_lift": "Mean lift", "mean_lower": "Mean lower", "best_lower": "Best lower"}
+    strata |= {"least_holm_p": "Least Holm p", "calibrated_positive": "Positive, calibrated"}
+    strata["calibrated_upper"] = "No gain above"
+    each = {**PLACE, "lift": "Lift", "lower": "Lower", "holm_p": "Holm p", "test": "Test"}
+    each |= {"status": "Status", "corrected_lower": "Corrected lower", **CALIBRATED}
+    return [
+        _mean_scores(analysis.tables["mean_scores"], metric),
+        Figure("conditions", "Each condition's gain and bounds, in the grid's order.", panels, 2),
+        long_table(
+            "null-results",
+            "Null results as bounds. The last column is the largest calibrated upper bound, and "
+            "holds for all conditions at once.",
+            analysis.tables["null_results"],
+            strata,
+        ),
+        long_table("conditions", "The conditions, best first.", best_first(rows, "lift"), each),
+    ]
+
+
+def _mean_scores(rows: Sequence[Row], metric: str) -> Table:
+    models = list(grouped(rows, "model"))
+    lines = [
+        [dataset, *map({row["model"]: row["score"] for row in own}.get, models)]
+        for dataset, own in grouped(rows, "dataset").items()
+    ]
+    caption = f"Mean test {metric} over the conditions and replicates."
+    return Table("mean-scores", caption, ["Data set", *models], lines)
+
+
+def _sweep(analysis: Analysis, audit: Audit) -> list[Block]:
+    rows, rule = analysis.tables["gate_sweep"], audit.rule
+    at_margin = [row for row in rows if row["margin"] == rule["margin"]]
+    at_alpha = [
+        r for r in rows if (r["alpha"], r["replicates"]) == (rule["alpha"], audit.plan.replicates)
+    ]
+    alphas, margin = grouped(at_margin, "alpha"), [Reference(rule["margin"], "δ")]
+
+    def best(title: str, key: str) -> Lines:
+        curves = [curve(f"α = {alpha:g}", own, "replicates", key) for alpha, own in alphas.items()]
+        return Lines(curves, title, "Replicates", "Best lower bound", references=margin)
+
+    def by_rule(title: str, suffix: str, label: str) -> Lines:
+        return Lines([curve(n, at_alpha, "margin", n + suffix) for n in _RULES], title, "δ", label)
+
+    panels = [
+        best("As published", "best_lower"),
+        best("Calibrated", "calibrated_best_lower"),
+        by_rule("The study's conditions", "", "Positive conditions"),
+        by_rule("Shuffled controls", "_shuffled", "False-positive rate"),
+    ]
+    headings = {"replicates": "R", "alpha": "α", "margin": "δ"}
+    headings |= {name: f"Positive, {name}" for name in _RULES}
+    headings |= {f"{name}_shuffled": f"Shuffled rate, {name}" for name in _RULES}
+    caption = "The best lower bound as α and R vary, and what each rule reports as δ varies."
+    return [
+        Figure("gate-sweep", caption, panels, 2),
+        table("gate-sweep", "Positive conditions, using the first R replicates.", rows, headings),
+    ]
+
+
+def _frontier(analysis: Analysis, audit: Audit) -> list[Block]:
+    rows, growth = analysis.tables["frontier"], analysis.tables["failure_growth"]
+    metric = metric_of(audit)
+    shown = [
+        {**row, "kind": "Pareto efficient" if row["efficient"] else row["status"]}
+        for row in rows
+        if row["run_cost"] is not None
+    ]
+    kinds = [
+        k
+        for k in ("Pareto efficient", "retained", "failure", "infeasible")
+        if k in {*column(shown, "kind")}
+    ]
+    panels: list[Panel] = []
+    for dataset, own in spread_over(list(grouped(shown, "dataset").items()), 4):
+        by_kind = grouped(own, "kind")
+        for cost, label in (("run_cost", "Run cost"), ("simulation_cost", "Simulation cost")):
+            series = [
+                Points(kind, *(column(by_kind.get(kind, []), key) for key in (cost, "score")))
+                for kind in kinds
+            ]
+            panels.append(Scatter(series, dataset, f"{label} (operations)", metric, log_x=True))
+    curves = [
+        curve(dataset, own, "margin", "failures", "at_least", "at_most")
+        for dataset, own in grouped(growth, "dataset").items()
+    ]
+    sizes = {"dataset": "Data set", "margin": "ε", "feasible": "Feasible", "failures": "Failures"}
+    sizes |= {"at_least": "At least", "at_most": "At most"}
+    points = {
+        **PLACE,
+        "score": metric,
+        "run_cost": "Run cost",
+        "simulation_cost": "Simulation cost",
+    }
+    points |= {"simulated_by": "Simulated by", "utility": "Utility", "status": "Status"}
+    points["efficient"] = "Efficient"
+    ordered = sorted(
+        best_first(rows, "utility"),
+        key=lambda row: (not row["efficient"], row["status"] != "retained"),
+    )
+    return [
+        Figure("frontier", "Each candidate's score against its two counted costs.", panels, 2),
+        Figure(
+            "failure-growth",
+            "The failure region as ε grows. Bands show what the calibrated bounds allow.",
+            [Lines(curves, x_label="ε", y_label="Candidates that fail")],
+        ),
+        table("failure-growth", "The failure region, in a fixed universe.", growth, sizes),
+        long_table("frontier", "The candidates, the efficient ones first.", ordered, points),
+    ]
+
+
+def _ridge(analysis: Analysis, audit: Audit) -> list[Block]:
+    positive = [row for row in analysis.tables["ridge_path"] if row["strength"] > 0]
+    panels = [
+        Lines(
+            [curve(name, own, "strength", key) for name, own in grouped(positive, "model").items()],
+            x_label="λ",
+            y_label=label,
+            log_x=True,
+            log_y=True,
+        )
+        for key, label in (
+            ("least_eigenvalue", "Least Hessian eigenvalue"),
+            ("median_condition", "Median condition number"),
+        )
+    ]
+    headings = {"model": "Model", "fits": "Fits", "checks": "Checks at λ > 0"}
+    headings |= {"definite_checks": "Positive definite", "stationary_checks": "Stationary"}
+    headings |= {"worst_residual": "Largest gradient", "worst_share_of_tolerance": "Of tolerance"}
+    headings["singular_fits"] = "Singular at λ = 0"
+    caption = (
+        "The gradient is relative to its size at W = 0; its tolerance grows with conditioning."
+    )
+    return [
+        Figure("ridge", "The readout's curvature over all fits, as λ nears zero.", panels),
+        table("ridge", caption, analysis.tables["ridge_models"], headings),
+    ]
