@@ -1,6 +1,7 @@
 """The pure-state engines at the sizes and angles where their kernels change course."""
 
 import os
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,6 +16,7 @@ from qrcaudit import IsingReservoir
 from qrcaudit.quantum import observables
 from qrcaudit.quantum.engines import diagonalization
 from qrcaudit.quantum.engines.diagonalization import Diagonalization
+from qrcaudit.quantum.engines.lanes import WIDE
 from qrcaudit.quantum.engines.statevector import StateVector
 from qrcaudit.quantum.problem import Noise, Problem
 
@@ -97,26 +99,30 @@ def test_one_diagonalization_serves_every_time():
     assert diagonalization._spectra.cache_info().misses == 1
 
 
-@pytest.mark.skipif(os.environ.get("NUMBA_CPU_NAME") == "haswell", reason="this run is that test")
-def test_narrow_vectors_give_the_same_features(tmp_path):
-    from llvmlite.binding import get_host_cpu_features
-
-    if not get_host_cpu_features().get("avx512f"):
-        pytest.skip("the other tests already run with narrow vectors")
-    script = """
-import sys, numpy as np
+NARROW_SCRIPT = """
+import sys
+import numpy as np
 from qrcaudit import IsingReservoir
+from qrcaudit.quantum.engines.lanes import LANES
+
 X = np.random.default_rng(0).uniform(0, 3, (3, 13))
-features = [
+features = np.hstack([
     IsingReservoir("ring", qubits=n, engine="statevector", random_state=0, **more).fit_transform(X)
     for n in range(1, 14)
     for more in ({}, {"depth": None}, {"encoding": "reupload", "observables": "xyz"})
-]
-np.save(sys.argv[1], np.hstack(features))
+])
+if __name__ == "__main__":
+    np.savez(sys.argv[1], features=features, lanes=LANES)
 """
-    narrow = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": HASWELL}
-    for name, extra in (("wide.npy", {}), ("narrow.npy", narrow)):
-        command = [sys.executable, "-c", script, tmp_path / name]
-        subprocess.run(command, env={**os.environ, **extra}, check=True)
-    wide, narrow = np.load(tmp_path / "wide.npy"), np.load(tmp_path / "narrow.npy")
-    np.testing.assert_allclose(narrow, wide, atol=1e-12)
+
+
+@pytest.mark.skipif(not WIDE, reason="the other tests already run with narrow vectors")
+def test_narrow_vectors_give_the_same_features(tmp_path):
+    script, saved = tmp_path / "script.py", tmp_path / "narrow.npz"
+    script.write_text(NARROW_SCRIPT)
+    haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": HASWELL}
+    subprocess.run([sys.executable, script, saved], env={**os.environ, **haswell}, check=True)
+    with np.load(saved) as narrow:
+        assert narrow["lanes"] == 4
+        wide = runpy.run_path(str(script))["features"]
+        np.testing.assert_allclose(narrow["features"], wide, atol=1e-12)

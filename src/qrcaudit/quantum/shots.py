@@ -77,8 +77,9 @@ def misread(bits: Array, up: Array, down: Array, seeds: Array) -> Array:
 def bit_means(bits: Array, strings: Array) -> Array:
     """The mean sign of each string's qubits in bits (rows, shots, qubits), at any size."""
     rows, shots, qubits = bits.shape
+    by_qubit = np.ascontiguousarray(bits.transpose(0, 2, 1))  # packing across a stride is slow
     packed = np.zeros((rows, qubits + 1, -(-shots // 64) * 8), dtype=np.uint8)
-    packed[:, :qubits, : -(-shots // 8)] = np.packbits(bits.transpose(0, 2, 1), axis=-1)
+    packed[:, :qubits, : -(-shots // 8)] = np.packbits(by_qubit, axis=-1)
     words = packed.view(np.uint64)
     # Shorter strings are padded with the spare qubit, whose bits are all 0.
     sites = np.sort(np.where(strings != 0, np.arange(qubits), qubits), axis=1)
@@ -97,7 +98,16 @@ def counts(probabilities: Array, shots: int, seeds: Array) -> Array:
     tally = np.zeros(2 * size, dtype=np.int64)
     scales = float(size) * _FULL / probabilities.sum(axis=1)
     seeds = np.array(seeds, dtype=np.uint64)
-    _draw(probabilities, scales, int(shots), seeds, *tables, tally, drawn)
+    _draw(
+        probabilities,
+        scales,
+        int(shots),
+        seeds,
+        *tables,
+        np.empty(512, dtype=np.uint64),
+        tally,
+        drawn,
+    )
     return drawn
 
 
@@ -133,6 +143,7 @@ def _draw(
     alias: Array,
     light: Array,
     heavy: Array,
+    words: Array,
     tally: Array,
     counts: Array,
 ) -> None:
@@ -141,13 +152,15 @@ def _draw(
         for k in range(size):
             kept[k] = int(max(probabilities[row, k], 0.0) * scales[row] + 0.5)
         _fill_alias(size, kept, alias, light, heavy)
-        state = seeds[row]
-        for _ in range(shots):
-            state += _STEP
-            bits = _scramble_one(state)
-            cell = (bits >> np.uint64(32)) & np.uint64(size - 1)
-            aliased = np.int64(bits & np.uint64(_FULL - 1)) >= kept[cell]
-            tally[cell + cell + np.uint64(aliased)] += 1
+        for first in range(0, shots, len(words)):
+            batch, state = min(len(words), shots - first), seeds[row] + np.uint64(first) * _STEP
+            for k in range(batch):  # a loop of its own, which vectorises
+                state += _STEP
+                words[k] = _scramble_one(state)
+            for k in range(batch):
+                cell = (words[k] >> np.uint64(32)) & np.uint64(size - 1)
+                aliased = np.int64(words[k] & np.uint64(_FULL - 1)) >= kept[cell]
+                tally[cell + cell + np.uint64(aliased)] += 1
         for k in range(size):
             counts[row, k] += tally[2 * k]
             counts[row, np.uint64(alias[k])] += tally[2 * k + 1]

@@ -1,7 +1,7 @@
 """Whether an exact polynomial-time method reproduces a reservoir, said in one plain sentence.
 
-Each statement holds for the reservoir's whole family as qubits are added, however small this
-member is. None means that no method here is known to apply, not that the reservoir is hard.
+Each statement rests on the circuit's structure, so it holds however small the system is. None
+means that no method here is known to apply, not that the reservoir is hard.
 """
 
 import numpy as np

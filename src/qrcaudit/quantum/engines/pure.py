@@ -54,7 +54,7 @@ def measuring_operations(problem: Problem) -> float:
     """Operations per amplitude, with the number of settings guessed from the strings' weight."""
     if problem.paulis is None:
         bases = np.asarray(problem.bases)
-        settings, turned = len(bases), np.count_nonzero((bases != observables.Z).any(axis=1))
+        settings, turned = len(bases), int((bases != observables.Z).any(axis=1).sum())
     else:
         off_axis = (problem.paulis == observables.X) | (problem.paulis == observables.Y)
         strings = problem.paulis[off_axis.any(axis=1)]

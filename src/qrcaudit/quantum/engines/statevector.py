@@ -58,7 +58,7 @@ class StateVector(pure.PureEngine):
             seconds = size * (1.4e-11 * evolving + 6e-9)
         else:
             evolving = problem.depth * (4 * qubits + 6) + 12 * problem.uploads - 6
-            memory = 88 * size + 2 * pure.CHUNK_BYTES
+            memory = 104 * size + 2 * pure.CHUNK_BYTES
             seconds = size * 1.3e-11 * evolving + 2e-8 * qubits * (problem.uploads - 1)
         measuring = pure.measuring_operations(problem)
         seconds += size * 1.5e-11 * measuring
