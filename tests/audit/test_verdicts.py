@@ -233,3 +233,13 @@ def test_a_published_protocol_uses_the_leading_rows_untuned(tmp_path):
     assert len(outcome.fit.trials) == 1
     assert "the published figure is 70.0%" in audit.analyses[0].headline
     assert audit_run(tmp_path).claims[0].family == 1
+
+
+def test_the_rydberg_control_can_tell_the_sign_of_an_input(tmp_path):
+    baselines = {
+        "non-entangling": {},
+        "blind": {"model": "non-entangling", "params": {"offset": 0.0}},
+    }
+    audit = run_here(tiny(quantum={"model": "rydberg"}, baselines=baselines), tmp_path)
+    fair, blind = claim(audit, "entanglement").gains
+    assert fair.estimate < 0.05 < 0.2 < blind.estimate

@@ -48,6 +48,7 @@ def size(value: float, metric: str, *, signed: bool = False, unit: bool = True) 
     if math.isnan(value):
         return "unknown"
     scale, digits, name = (1, 3, " nats") if metric == "log-loss" else (100, 1, " points")
+    digits += 0 < abs(scale * value) < 10**-digits  # a bound just off zero must not read as zero
     text = f"{scale * value + 0.0:{'+' if signed else ''}.{digits}f}"
     return text.replace("inf", "∞").replace("-", "−") + (name if unit else "")
 

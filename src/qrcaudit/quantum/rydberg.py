@@ -42,8 +42,8 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
     rabi : float
         Ω in rad/µs.
     times : a list of probe times in µs
-    input_scale : float
-        The detunings in rad/µs are input_scale · X.
+    input_scale, offset : float
+        The detunings in rad/µs are offset + input_scale · X.
     observables : "z", "z+zz", "xyz", "weight-K", "probabilities", or a list such as ["Z0Z2"]
     noise : 0 or dict
         Readout error only: {"readout": 0.01}, or {"readout": {"up": 0.01, "down": 0.08}}.
@@ -77,6 +77,7 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
         rabi: float = 2 * np.pi,
         times: Any = (0.5, 1.0),
         input_scale: float = 1.0,
+        offset: float = 0.0,
         observables: Any = "z+zz",
         noise: Any = 0.0,
         shots: int | None = None,
@@ -90,6 +91,7 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
         self.rabi = rabi
         self.times = times
         self.input_scale = input_scale
+        self.offset = offset
         self.observables = observables
         self.noise = noise
         self.shots = shots
@@ -102,6 +104,7 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> "RydbergReservoir":
         """Check the settings and choose the engine. Nothing is simulated."""
         self._scale = float(parameters.numbers(self.input_scale, "input_scale", "a number", (0,)))
+        self._offset = float(parameters.numbers(self.offset, "offset", "a number", (0,)))
         detunings = self._detunings(X, reset=True)
         rows.thread_count(self.n_jobs)
         self.qubits_ = atoms = detunings.shape[1]
@@ -188,7 +191,7 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
         return measurement.from_distributions(exact, seeds)
 
     def _detunings(self, X: Any, *, reset: bool) -> Array:
-        scaled = self._scale * parameters.inputs(self, X, reset=reset)
+        scaled = self._offset + self._scale * parameters.inputs(self, X, reset=reset)
         return parameters.numbers(scaled, "A detuning (input_scale · X)", "a table", (2,))
 
     def _chain(self, atoms: int) -> Chain:

@@ -61,6 +61,9 @@ _SURROGATES_OF = {
 }
 # Without couplings, evolution only turns each qubit, and under shots a short turn is best.
 _CONTROL_TIME: Space = {"time": {"log": [0.02, 1.0]}}
+# A lone atom's Z is even in its detuning, so at no offset it loses the sign of its input. The
+# interactions break that symmetry by a mere shift, which the control must be free to imitate.
+_CONTROL_OFFSET: Space = {"offset": {"linear": [2.0, 10.0]}}
 _ENGINE = ("engine", "engine_options")
 
 
@@ -161,6 +164,8 @@ def _control(kind: str, candidate: Candidate) -> ModelSpec:
         tune = {name: tune[name] for name in tune.keys() & {"input_scale", "encoding"}}
     elif model.path == ISING and not isinstance(params.get("time"), list):
         params, tune = {**without(params, "time"), "g": 0.0}, {**tune, **_CONTROL_TIME}
+    elif model.path == RYDBERG:
+        params, tune = {**without(params, "offset"), "g": 0.0}, {**tune, **_CONTROL_OFFSET}
     else:
         params["g"] = 0.0
     return replace(model, params=params, tune=without(tune, *params))
