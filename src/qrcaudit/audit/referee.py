@@ -22,6 +22,7 @@ from qrcaudit.audit.policies import paper_analyses, policy_named, published_ruli
 from qrcaudit.audit.probes import probe_analyses
 from qrcaudit.audit.reproduction import reproduction_analyses
 from qrcaudit.audit.scores import Score, Scorer, Tuning
+from qrcaudit.audit.shots import shots_analyses
 from qrcaudit.core.fitting import Settings
 from qrcaudit.core.keys import plain
 from qrcaudit.core.plan import Plan
@@ -120,6 +121,7 @@ def _audit(evidence: Evidence, rule: Settings) -> Audit:
         *paper_analyses(context),
         *probe_analyses(context),
         *imitation_analyses(context, findings),
+        *shots_analyses(context, findings),
     ]
     return Audit(
         plan,

@@ -26,12 +26,7 @@ def features(
     `file` holds counts in the Z basis, and each of `bases` is "BASIS=FILE" for another.
     `observables` is a set's name, or Pauli strings separated by commas.
     """
-    wanted: Any = observables
-    if not observables.lower().strip("ixyz0123456789, ") and observables.lower() not in (
-        "z",
-        "xyz",
-    ):
-        wanted = observables.replace(",", " ").split()
+    wanted = observable_list(observables)
     if angles is not None or file.suffix.lower() in _QASM_SUFFIXES:
         if bases:
             raise InputError("Further bases are for counts. A circuit gives any --observables.")
@@ -41,6 +36,25 @@ def features(
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(names)
     writer.writerows(row.tolist() for row in table)
+
+
+def observable_list(text: str) -> str | list[str]:
+    """A set's name as it is, or the Pauli strings that commas separate."""
+    if text.lower().strip("ixyz0123456789, ") or text.lower() in ("z", "xyz"):
+        return text
+    return text.replace(",", " ").split()
+
+
+def basis_files(file: Path, bases: Sequence[str]) -> dict[str, Path]:
+    files = {"Z": file}
+    for entry in bases:
+        basis, _, path = entry.partition("=")
+        if not path:
+            raise InputError(f"Write a further basis as BASIS=FILE, like X=x.json, not {entry!r}.")
+        if basis in files:
+            raise InputError(f"The basis {basis} is given twice. {file} is the Z basis.")
+        files[basis] = Path(path)
+    return files
 
 
 def _of_counts(
@@ -55,14 +69,8 @@ def _of_counts(
     from qrcaudit.hardware import features as measured
     from qrcaudit.hardware.counts import read_counts
 
-    counts = {"Z": read_counts(file, bit_order, qubits)}
-    for entry in bases:
-        basis, _, path = entry.partition("=")
-        if not path:
-            raise InputError(f"Write a further basis as BASIS=FILE, like X=x.json, not {entry!r}.")
-        if basis in counts:
-            raise InputError(f"The basis {basis} is given twice. {file} is the Z basis.")
-        counts[basis] = read_counts(Path(path), bit_order, qubits)
+    files = basis_files(file, bases)
+    counts = {basis: read_counts(path, bit_order, qubits) for basis, path in files.items()}
     return measured.features(counts, observables, shots, seed)
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -196,6 +196,92 @@ def export(
     for path in tidy.write(tidy_tables(result), out or directory / "export", format.value):
         print(path)
     _require_complete(result)
+
+
+def _option(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, show_default=False)
+
+
+BitOrder = Annotated[
+    str | None, _option("qiskit: the rightmost bit is qubit 0. pennylane: the leftmost.", "ORDER")
+]
+Qubits = Annotated[int | None, _option("The number of qubits, where the counts do not show it.")]
+Bases = Annotated[list[str] | None, _option("Counts in a basis other than Z.", "BASIS=FILE")]
+Observables = Annotated[
+    str | None, _option("z, z+zz, xyz, weight-K, probabilities or Z0,X0X1,... [default: z+zz]")
+]
+
+
+@app.command()
+def check(
+    tables: Annotated[
+        list[Path], typer.Argument(metavar="TABLE...", help="One table, or several to be joined.")
+    ],
+    label: Annotated[str | None, _option("The column of classes.", "COLUMN")] = None,
+    inputs: Annotated[
+        list[str] | None,
+        _option("What the reservoir was given, like 'x*'. [default: the rest]", "COLUMNS"),
+    ] = None,
+    features: Annotated[
+        list[str] | None, _option("What it measured, like 'q*'.", "COLUMNS")
+    ] = None,
+    out: Out = Path("qrcaudit-run"),
+    id: Annotated[str | None, _option("The column that joins the files.", "COLUMN")] = None,
+    split: Annotated[str | None, _option("A column that says train or test.", "COLUMN")] = None,
+    test: Annotated[list[Path] | None, _option("Your own test rows.", "FILE")] = None,
+    shift: Annotated[list[Path] | None, _option("A second, shifted test set.", "FILE")] = None,
+    group: Annotated[str | None, _option("Rows that share it stay together.", "COLUMN")] = None,
+    components: Annotated[
+        int | None, _option("Reduce the baselines' inputs by PCA, if the reservoir's were.")
+    ] = None,
+    train: Annotated[int | None, _option("Training rows. [default: up to 4000]")] = None,
+    metric: Annotated[
+        str | None, _option("accuracy (default), macro-f1, balanced-accuracy or log-loss.")
+    ] = None,
+    replicates: Annotated[int | None, _option("Draws of the training rows. [default: 16]")] = None,
+    trials: Annotated[int | None, _option("Settings that a baseline tries. [default: 8]")] = None,
+    seed: Annotated[int | None, _option("[default: 0]")] = None,
+    alpha: Annotated[float | None, _option("The error rate of a verdict. [default: 0.05]")] = None,
+    margin: Annotated[float | None, _option("The least gain that counts. [default: 0.01]")] = None,
+    counts: Annotated[Path | None, _option("Z-basis counts, in place of features.", "FILE")] = None,
+    bit_order: BitOrder = None,
+    basis: Bases = None,
+    qubits: Qubits = None,
+    observables: Observables = None,
+    shots: Annotated[list[str] | None, _option("Shots to keep, like 64,256,all.", "LIST")] = None,
+    jobs: Jobs = None,
+    json: Json = False,
+) -> None:
+    """Audit features that you measured, against baselines trained on the same inputs."""
+    flags = {name: value for name, value in locals().items() if name != "json"}
+    from qrcaudit.cli.check import check as run_check
+
+    _conclude(run_check(**flags), json, out)
+
+
+@app.command()
+def features(
+    file: Annotated[Path, typer.Argument(help="Counts in the Z basis, or an OpenQASM circuit.")],
+    bit_order: BitOrder = None,
+    qubits: Qubits = None,
+    basis: Bases = None,
+    angles: Annotated[Path | None, _option("A circuit's inputs, one row a line.", "FILE")] = None,
+    observables: Observables = None,
+    shots: Annotated[int | None, _option("Keep, or simulate, this many shots a basis.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For drawing the shots.")] = 0,
+) -> None:
+    """Print the features of counts or of a circuit as CSV."""
+    from qrcaudit.cli.features import features as print_features
+
+    print_features(file, bit_order, qubits, angles, observables or "z+zz", basis or (), shots, seed)
+
+
+@app.command()
+def circuits(study: Study = None, out: Out = Path("qrcaudit-circuits"), jobs: Jobs = None) -> None:
+    """Tune a study's reservoir, and write it as OpenQASM with a manifest, to run on hardware."""
+    from qrcaudit.cli.circuits import write_circuits
+
+    write_circuits(study, out, jobs)
 
 
 def _conclude(result: "Audit", json: bool, out: Path | None = None) -> None:

@@ -33,6 +33,7 @@ class Dataset:
     groups_test: Array | None = None
     groups_shift: Array | None = None
     ids: Array | None = None  # text, for all rows
+    places: Array | None = None  # where each row stood in its files, before the parts were sorted
     measured: Array | None = None  # (all rows, m) features that travel with the rows
     measured_names: tuple[str, ...] = ()
     disguised: tuple[str, ...] = ()  # measured features that look like the label itself

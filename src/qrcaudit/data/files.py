@@ -12,7 +12,15 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.data.cells import listing
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.data.labels import SHIFT, TEST, TRAIN, disguised, encode, encode_classes
+from qrcaudit.data.labels import (
+    SHIFT,
+    TEST,
+    TRAIN,
+    disguise_notes,
+    disguised,
+    encode,
+    encode_classes,
+)
 from qrcaudit.data.roles import Patterns, Roles
 from qrcaudit.data.samples import Samples, in_part
 from qrcaudit.data.sources import Reader
@@ -92,9 +100,9 @@ def _assemble(name: str, pieces: list[Samples], split: str | None) -> Dataset:
     notes = [warning for piece in pieces for warning in piece.warnings]
     notes += _absent_classes(y, parts, class_names)
     if x.ndim == 2:
-        notes += _disguise_notes("input", _given_away(x, first.input_names, y, parts))
+        notes += disguise_notes("input", _given_away(x, first.input_names, y, parts))
     telling = () if measured is None else _given_away(measured, first.measured_names, y, parts)
-    notes += _disguise_notes("measured feature", telling)
+    notes += disguise_notes("measured feature", telling)
 
     fields: dict[str, Any] = {}
     for kind, values in (("x", x), ("y", y), ("groups", groups and encode(groups)[0])):
@@ -106,6 +114,7 @@ def _assemble(name: str, pieces: list[Samples], split: str | None) -> Dataset:
         name,
         class_names=class_names,
         ids=None if ids is None else np.array(ids),
+        places=order,
         measured=None if measured is None else _bounded(measured, first.source),
         measured_names=first.measured_names,
         disguised=telling,
@@ -155,13 +164,3 @@ def _absent_classes(y: Array, parts: Array, class_names: tuple[str, ...]) -> lis
 
 def _given_away(columns: Array, names: tuple[str, ...], y: Array, parts: Array) -> tuple[str, ...]:
     return tuple(names[column] for column in np.flatnonzero(disguised(columns, y, parts)))
-
-
-def _disguise_notes(kind: str, names: tuple[str, ...]) -> list[str]:
-    if not names:
-        return []
-    subject = f"{kind} {names[0]!r} looks" if len(names) == 1 else f"{kind}s {listing(names)} look"
-    return [
-        f"The {subject} like the label in disguise: the class fixes the value almost exactly. "
-        "If the label leaked in, scores that use it mean nothing."
-    ]

@@ -8,7 +8,7 @@ the classes, even perfectly, stays well below both.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -26,6 +26,7 @@ _SPELLINGS = {
 }
 _PARTS = {word: part for part, words in _SPELLINGS.items() for word in words.split()}
 _EXPLAINED, _AGREEMENT = 0.95, 0.98
+_RECODED = 0.995
 _FEWEST_ROWS = 20
 
 
@@ -84,23 +85,46 @@ def split_part(value: str, column: str) -> int | None:
 
 def disguised(columns: Array, labels: Array, parts: Array) -> Array:
     """Which columns give the label away, in all rows or within one part of the split."""
+    return _in_any_part(_gives_away, columns, labels, parts)
+
+
+def recoded(columns: Array, labels: Array, parts: Array) -> Array:
+    """Which columns are beyond doubt a code for the label, with η² ≥ 0.995."""
+    return _in_any_part(lambda *given: _is_explained(*given, _RECODED), columns, labels, parts)
+
+
+def disguise_notes(kind: str, names: tuple[str, ...]) -> list[str]:
+    if not names:
+        return []
+    subject = f"{kind} {names[0]!r} looks" if len(names) == 1 else f"{kind}s {listing(names)} look"
+    return [
+        f"The {subject} like the label in disguise: the class fixes the value almost exactly. "
+        "If the label leaked in, scores that use it mean nothing."
+    ]
+
+
+def _in_any_part(test: Callable[..., bool], columns: Array, labels: Array, parts: Array) -> Array:
     found = np.zeros(columns.shape[1], dtype=bool)
     present = np.unique(parts)
     for rows in [slice(None), *(parts == part for part in present if len(present) > 1)]:
         classes, codes = np.unique(labels[rows], return_inverse=True)
         if len(classes) > 1 and len(codes) >= max(_FEWEST_ROWS, 3 * len(classes)):
             counts = np.bincount(codes)
-            found |= [_gives_away(column[rows], codes, counts) for column in columns.T]
+            found |= np.array([test(column[rows], codes, counts) for column in columns.T], bool)
     return found
 
 
-def _gives_away(column: Array, codes: Array, counts: Array) -> bool:
+def _is_explained(column: Array, codes: Array, counts: Array, share: float) -> bool:
     if column.min() == column.max():
         return False
     centred = column - column.mean(dtype=np.float64)
     within = centred - (np.bincount(codes, centred) / counts)[codes]
     unexplained = (within @ within) / (len(codes) - len(counts))
-    if unexplained <= (1 - _EXPLAINED) * centred.var(ddof=1):
+    return bool(unexplained <= (1 - share) * centred.var(ddof=1))
+
+
+def _gives_away(column: Array, codes: Array, counts: Array) -> bool:
+    if _is_explained(column, codes, counts, _EXPLAINED):
         return True
     if len(np.unique(column[:200])) > len(counts):
         return False

@@ -13,6 +13,7 @@ _DRAWN_BY = {
     "reproduction": "reproduction",
     "imitation": "imitation",
     "scaling": "imitation",
+    "shots": "shots",
     "diagnostics": "diagnostics",
     "probes": "probes",
     "parity-locked": "parity_locked",

@@ -129,6 +129,20 @@ class Simulated:
         return _with_measurements(Candidate(model, width, qubits, params.get("shots")), settings)
 
     @cached_property
+    def inputs(self) -> int | None:
+        """The inputs that a circuit declares, or else its qubits. A function does not say."""
+        if self._path != CIRCUIT:
+            return None
+        if self._thing is None:
+            return len(self._circuit_file["inputs"]) or self._circuit_file["qubits"]
+        if callable(self._thing):
+            return None
+        from qrcaudit.hardware.vendors import to_circuit
+
+        circuit = to_circuit(self._thing)
+        return len(circuit.inputs) or circuit.qubits
+
+    @cached_property
     def _thing(self) -> Any:
         """The user's own object, if the model is one."""
         if not isinstance(self.model, str):

@@ -36,9 +36,11 @@ def load_datasets(data: Data, folder: Path) -> list[Dataset]:
     return datasets
 
 
-def default_components(dataset: Dataset, measured: bool) -> int | None:
-    """Measured features came from the inputs as given, so their baselines get those too."""
-    return None if measured or dataset.columns <= _MOST_PLAIN_COLUMNS else _DEFAULT_COMPONENTS
+def default_components(dataset: Dataset, wanted: int | None) -> int | None:
+    """As many as a circuit takes, if that is `wanted`; None keeps the columns as they are."""
+    if wanted:
+        return None if dataset.columns <= wanted else wanted
+    return None if dataset.columns <= _MOST_PLAIN_COLUMNS else _DEFAULT_COMPONENTS
 
 
 def _load_files(entry: Files, folder: Path) -> Dataset:

@@ -12,13 +12,15 @@ from qrcaudit.core.keys import canonical, key_of
 from qrcaudit.core.plan import CANDIDATE, SHIFTED, Arm, Cell, Plan
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold, split_sizes
-from qrcaudit.study import measured
 from qrcaudit.study.baselines import Rival, rivals
 from qrcaudit.study.build import UserCode
 from qrcaudit.study.candidates import SPACES, Candidate, Simulated, grid_points
+from qrcaudit.study.counted import Counted
 from qrcaudit.study.datasets import default_components, load_datasets
+from qrcaudit.study.device import Device
 from qrcaudit.study.forecast import Forecast
 from qrcaudit.study.load import Source
+from qrcaudit.study.measured import CAVEATS, Measured, measured_sizes
 from qrcaudit.study.schema import Study, spelled
 from qrcaudit.study.settings import blamed
 from qrcaudit.study.work import MOST_TASKS, Work
@@ -40,6 +42,8 @@ class _Planner:
         self.points = grid_points(study.quantum)
         self.simulated = Simulated(study.quantum, study.budget.readout, work.code)
         self._models: dict[str, tuple[Candidate, list[Rival]]] = {}
+        self.measured: dict[str, Measured] = {}  # by the data set's name
+        self.device: Device | None = None
 
     def plan(self, datasets: list[Dataset]) -> Plan:
         study = self.study
@@ -48,6 +52,7 @@ class _Planner:
         names = [dataset.name for dataset in datasets]
         if unknown := [name for name in study.audit.tiers if name not in names]:
             raise InputError(f"audit.tiers names {unknown[0]!r}. {suggest(unknown[0], names)}")
+        self._read_measurements(datasets)
         # Equal points of the grid are one cell.
         cells = {cell.identity: cell for dataset in datasets for cell in self._cells(dataset)}
         for number, weight in enumerate(study.audit.weights, 1):
@@ -69,19 +74,41 @@ class _Planner:
             study=json.loads(json.dumps(study.model_dump(exclude_unset=True), default=_type_name)),
             probes=self._probes(datasets[0]),
             reproductions=self._reproductions(datasets[0]),
-            caveats=measured.CAVEATS if self.work.measured else (),
+            caveats=self.device.caveats() if self.device else CAVEATS if self.measured else (),
         )
 
-    def _is_measured(self, dataset: Dataset) -> bool:
-        model = self.study.quantum.model
-        return dataset.measured is not None if model is None else spelled(model) == "features"
+    def _read_measurements(self, datasets: list[Dataset]) -> None:
+        study, quantum = self.study, self.study.quantum
+        model = spelled(quantum.model) if isinstance(quantum.model, str | None) else "an object"
+        if quantum.counts is not None or model == "counts":
+            if not quantum.counts or model not in (None, "counts") or len(datasets) > 1:
+                raise InputError(
+                    "quantum.counts names the measurements of one data set, in place of "
+                    'quantum.model. Write counts = "file", with no model and one data set.'
+                )
+            self.measured[datasets[0].name] = Counted(study, datasets[0], self.work)
+        elif quantum.bit_order and quantum.manifest is None:
+            raise InputError("quantum.bit_order needs quantum.counts or quantum.manifest.")
+        else:
+            for dataset in datasets:
+                if model == "features" or (model is None and dataset.measured is not None):
+                    self.measured[dataset.name] = Measured(study, dataset, self.work)
+        if quantum.manifest is not None:
+            if self.measured:
+                raise InputError("quantum.manifest brings its own counts. Remove the others.")
+            self.device = Device(study, self.work)
 
     def _folds(self, dataset: Dataset) -> Iterator[tuple[FoldSpec, Settings]]:
         """Each way of preparing the data set, with the axes that tell it from the others."""
         data = self.study.data
+        measured = dataset.name in self.measured
         with blamed("[data]"):
             sizes = split_sizes(dataset, data.train, data.validation, data.test)
-        counts = data.components or [default_components(dataset, self._is_measured(dataset))]
+        if measured:
+            # The features came from the inputs as given, so the baselines get those too.
+            sizes, counts = measured_sizes(dataset, data), data.components or [None]
+        else:
+            counts = data.components or [default_components(dataset, self.simulated.inputs)]
         for components, fraction in product(counts, data.train_fraction):
             fold = FoldSpec(
                 dataset.digest,
@@ -103,9 +130,7 @@ class _Planner:
 
     def _cells(self, dataset: Dataset) -> Iterator[Cell]:
         study, work = self.study, self.work
-        maker: Simulated | measured.MeasuredColumns = self.simulated
-        if self._is_measured(dataset):
-            maker = measured.MeasuredColumns(study.quantum, study.budget.readout, dataset, work)
+        maker: Simulated | Measured = self.measured.get(dataset.name, self.simulated)
         for (fold, data_axes), point in product(list(self._folds(dataset)), self.points):
             settings, inputs = maker.settings(point), work.inputs(fold)
             # Checking a model costs a fit, and data sets with as many inputs share their models.
@@ -113,11 +138,13 @@ class _Planner:
             if name not in self._models:
                 with blamed("[quantum]"):
                     candidate = maker.candidate(settings, inputs)
-                self._models[name] = (
-                    candidate,
-                    rivals(study.baselines, candidate, inputs, work.code),
-                )
+                others = rivals(study.baselines, candidate, inputs, work.code)
+                if isinstance(maker, Measured):
+                    others = maker.with_linear_rivals(candidate, others)
+                self._models[name] = candidate, others
             candidate, others = self._models[name]
+            if self.device:
+                candidate = self.device.measured(candidate, fold, self.budget)
             arms = tuple(
                 work.arm(name, claim, model, fold, self.budget, study.replicates)
                 for name, claim, model in [(CANDIDATE, None, candidate.model), *others]
@@ -131,6 +158,8 @@ class _Planner:
                 "width": candidate.model.readout.keep or candidate.width,
                 "measured": maker is not self.simulated,
             }
+            if settings.get("shots") == "all":
+                known["shots_available"] = candidate.shots
             diagnostics = self._diagnostics(candidate, arms[0])
             cell = Cell(
                 dataset.name, cell_label(axes), axes, known, arms, work.test_set(fold), diagnostics
@@ -192,6 +221,8 @@ class _Planner:
 
     def _describe(self, dataset: Dataset) -> Settings:
         fold, _ = next(self._folds(dataset))
+        if dataset.name in self.measured:
+            dataset = self.measured[dataset.name].described(fold)
         return {
             "digest": dataset.digest,
             "train": fold.train,
