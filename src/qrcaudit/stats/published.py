@@ -40,7 +40,8 @@ def bootstrap_bounds(
     if strata[0].shape[-1] < 2:
         return -math.inf, math.inf
     least = np.vstack([resampled_means(gains, random) for gains in strata]).min(axis=0)
-    lower, upper = np.quantile(least, [level, 1 - level])
+    # Counts of right answers often tie exactly, and rounding error must not give a tie a sign.
+    lower, upper = np.quantile(least, [level, 1 - level]).round(12) + 0.0
     return float(lower), float(upper)
 
 

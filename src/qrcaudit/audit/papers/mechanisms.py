@@ -45,8 +45,9 @@ def mechanisms(context: Context) -> list[Analysis]:
         return [Analysis(_NAME, _TITLE, not_run=lack)]
     summary = (
         "Each strategy changes one thing in the same reservoir. Gains are cost-normalized and over "
-        f"the strongest {claims[0]} baseline, which gets the same greedy selection. Alignment is "
-        "the centred kernel-target alignment on training rows. These controls certify nothing."
+        f"the strongest {claims[0]} baseline; matched baselines get the same greedy selection. "
+        "Alignment is the centred kernel-target alignment on training rows. These controls "
+        "certify nothing."
     )
     tables = {"mechanisms": rows, "class_errors": errors}
     found = [Analysis(_NAME, _TITLE, [summary, *shared.unjudged(cases)], tables)]

@@ -101,7 +101,8 @@ def _conditions(context: Context, cases: list[Case]) -> Analysis:
         f"At {replicates} replicates the published radius is {first}, and {second} once corrected "
         "for the range of a difference and the size of the grid. A null result under either says "
         "nothing about smaller gains. The published lift also takes the better baseline in each "
-        "replicate, which biases it against the reservoir.",
+        "replicate, which biases it against the reservoir. The paired test fell back from t to "
+        f"Wilcoxon's in {sum(row['test'] == 'wilcoxon' for row in rows):,} conditions.",
         *shared.unjudged(cases),
     ]
     if missing := [name for name in (CONTROL, FEEDBACK) if name not in rivals]:
@@ -129,8 +130,8 @@ def _gate_row(
         "gain": corrected.estimate,
         "corrected_lower": corrected.lower,
         "stability": float((means > margin).mean()) if len(lifts) > 1 else None,
-        "status": "positive" if theirs.positive(margin) else "null",
-        "corrected_status": "positive" if corrected.positive(margin) else "null",
+        "status": "positive" if theirs.positive(margin) else "null result",
+        "corrected_status": "positive" if corrected.positive(margin) else "null result",
     }
 
 

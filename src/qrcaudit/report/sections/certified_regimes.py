@@ -21,10 +21,10 @@ from qrcaudit.report.sections.papers import (
     CALIBRATED,
     PLACE,
     best_first,
-    curve,
     gain_map,
     long_table,
     metric_of,
+    over_levels,
 )
 from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
 
@@ -42,14 +42,19 @@ def _regimes(analysis: Analysis, audit: Audit) -> list[Block]:
     rows, volumes, sweep = (
         analysis.tables[name] for name in ("regimes", "regime_volumes", "policy_sweep")
     )
-    counts = {"certified": "certified", "calibrated_certified": "calibrated"}
+    counts = {
+        "certified": "certified as published",
+        "calibrated_certified": "certified, calibrated",
+    }
     bars = [
         BarSeries(label, column(volumes, key))
         for key, label in {**counts, "uncertified": "uncertified"}.items()
     ]
     alphas = sorted(grouped(sweep, "alpha"))
     curves = [
-        curve(f"{dataset}, α = {alpha:g}", own, "margin", "certified", dashed=alpha != alphas[0])
+        over_levels(
+            f"{dataset}, α = {alpha:g}", own, "margin", "certified", dashed=alpha != alphas[0]
+        )
         for (dataset, alpha), own in grouped(sweep, "dataset", "alpha").items()
     ]
     volume = {"dataset": "Data set", "in_region": "Gain ≥ margin", "certified": "Certified"}
@@ -115,7 +120,8 @@ def _maps(rows: Sequence[Row], audit: Audit) -> list[Block]:
         f"Regime maps of the cost-normalized gain in {metric_of(audit)}. P: certified as "
         "published. C: certified by the calibrated rule. ×: inadmissible or incomplete."
     )
-    if sum(v is not None for p in panels for line in p.values for v in line) < len(rows) / 2:
+    drawn = sum(value is not None for panel in panels for line in panel.values for value in line)
+    if drawn < sum(row["estimate"] is not None for row in rows):
         caption += " The maps show an even sample of the grid; qrcaudit export writes every cell."
     return [Figure("regime-maps", caption, panels, 1)]
 
@@ -132,7 +138,7 @@ def _gate(analysis: Analysis, audit: Audit) -> list[Block]:
         Scatter(
             points("residual", "held_out_residual"),
             x_label="Residual ratio, in sample",
-            y_label="Residual ratio, whitened and held out",
+            y_label="Residual ratio, held out",
             references=threshold,
         ),
         Scatter(

@@ -6,6 +6,7 @@ from typing import Any
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Heatmap, Line, Table
 from qrcaudit.report.sections.shaping import Row, column, spread_over, table
+from qrcaudit.stats.published import RESAMPLES
 
 PLACE = {"dataset": "Data set", "cell": "Cell"}
 CALIBRATED = {
@@ -13,8 +14,27 @@ CALIBRATED = {
     "calibrated_upper": "Calibrated upper",
     "calibrated_verdict": "Calibrated verdict",
 }
+# Each paper's rule in one sentence, for the methods paragraph.
+METHODS = {
+    "parity-locked": "It supports a gain if the lower bound of a percentile bootstrap over "
+    f"replicates ({RESAMPLES} resamples) is above zero. The robust gap is the least gain over the "
+    "mid and hard tiers, averaged over noise-shot strata; its configuration was chosen on test "
+    "rows as published, and on validation rows for the calibrated bounds.",
+    "certified-regimes": "It certifies a cell if an in-sample test finds its features not linearly "
+    "equivalent to a baseline's, and a Holm-corrected one-sided t bound on the gain, less a "
+    "penalty for counted operations, memory and shots, reaches the margin.",
+    "simulability-aware": "It calls a condition positive if a Hoeffding lower bound on the gain "
+    "over each replicate's best baseline exceeds the margin, and the Holm-adjusted p-value of a "
+    "paired t test, or of Wilcoxon's test where t is unstable, is below α.",
+}
 _MOST_ROWS = 250
 _MOST_TICKS = 20
+
+
+def over_levels(label: str, rows: Sequence[Row], x: str, y: str, *, dashed: bool = False) -> Line:
+    """A column against the few levels of a grid's axis, evenly spaced. Numbers come first."""
+    rows = sorted(rows, key=lambda row: (isinstance(row[x], str), row[x]))
+    return Line(label, [str(row[x]) for row in rows], column(rows, y), dashed=dashed)
 
 
 def metric_of(audit: Audit) -> str:
@@ -32,14 +52,11 @@ def best_first(rows: Sequence[Row], key: str) -> list[Row]:
     return sorted(rows, key=lambda row: (row[key] is None, -(row[key] or 0.0)))
 
 
-def curve(label: str, rows: Sequence[Row], x: str, *ys: str, dashed: bool = False) -> Line:
-    """A column against another, with a band if two more are named. Mixed x values become names."""
-    numeric = not any(isinstance(value, str) for value in column(rows, x))
-    rows = sorted(rows, key=lambda row: row[x]) if numeric else rows
-    places = column(rows, x) if numeric else [str(row[x]) for row in rows]
+def curve(label: str, rows: Sequence[Row], x: str, *ys: str) -> Line:
+    """A column against another, with a band if two more are named."""
     y, *band = (column(rows, key) for key in ys)
     lower, upper = band or (None, None)
-    return Line(label, places, y, lower, upper, dashed)
+    return Line(label, column(rows, x), y, lower, upper)
 
 
 def gain_map(

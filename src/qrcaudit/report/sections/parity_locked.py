@@ -17,7 +17,7 @@ from qrcaudit.report.document import (
     Panel,
     Reference,
 )
-from qrcaudit.report.sections.papers import CALIBRATED, curve, gain_map, long_table, metric_of
+from qrcaudit.report.sections.papers import CALIBRATED, gain_map, long_table, metric_of, over_levels
 from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
 
 _BOOTSTRAP = {"lower": "Bootstrap lower", "upper": "Bootstrap upper"}
@@ -102,7 +102,7 @@ def _tier_panels(rows: Sequence[Row], metric: str) -> list[Panel]:
     panels: list[Panel] = [Bars([f"{d} ({tier})" for d, tier in tiers], bars, y_label=metric)]
     if len(grouped(rows, "noise")) > 1:
         ours = grouped(models[CANDIDATE], "dataset")
-        curves = [curve(dataset, own, "noise", "score") for dataset, own in ours.items()]
+        curves = [over_levels(dataset, own, "noise", "score") for dataset, own in ours.items()]
         panels.append(Lines(curves, x_label="Noise", y_label=metric))
     return panels
 
@@ -165,7 +165,7 @@ def _entanglement(analysis: Analysis, audit: Audit) -> list[Block]:
 def _attribution(analysis: Analysis, audit: Audit) -> list[Block]:
     rows, crossover = analysis.tables["attribution"], analysis.tables["crossover"]
     datasets, label = grouped(rows, "dataset"), f"Gain in {metric_of(audit)}"
-    ratios = [curve(name, own, "noise", "ratio") for name, own in datasets.items()]
+    ratios = [over_levels(name, own, "noise", "ratio") for name, own in datasets.items()]
     counts = {"bins": "all", "undefined": "undefined", "unbounded": "unbounded by Fieller"}
     guards = [BarSeries(name, column(crossover, key)) for key, name in counts.items()]
     shares = [

@@ -4,6 +4,7 @@ import json
 
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Code, Section, Table
+from qrcaudit.report.sections.papers import METHODS
 
 
 def section(audit: Audit) -> Section:
@@ -66,7 +67,8 @@ def methods(audit: Audit) -> str:
         f"exceed {rule['margin']:g}."
     )
     if rule["policy"] != "calibrated":
-        statistics += f" The {rule['policy']} rule was applied as published, beside this one."
+        statistics += f" The {rule['policy']} rule was applied as published, beside this one. "
+        statistics += METHODS[rule["policy"]]
     declared = [
         notice.text
         for notice in audit.notices

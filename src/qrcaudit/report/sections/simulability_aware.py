@@ -58,17 +58,21 @@ def _conditions(analysis: Analysis, audit: Audit) -> list[Block]:
     panels = [
         Scatter(hoeffding, "Hoeffding bounds", "Condition", label, references=margin),
         Scatter(ours, "Calibrated bounds", "Condition", label, references=margin),
-        Scatter(stability, "Bootstrap stability", "Mean lift", "Share of resamples above δ"),
     ]
     strata = {"stratum": "Stratum", "conditions": "Conditions", "positive": "Positive"}
     strata |= {"mean_lift": "Mean lift", "mean_lower": "Mean lower", "best_lower": "Best lower"}
     strata |= {"least_holm_p": "Least Holm p", "calibrated_positive": "Positive, calibrated"}
     strata["calibrated_upper"] = "No gain above"
-    each = {**PLACE, "lift": "Lift", "lower": "Lower", "holm_p": "Holm p", "test": "Test"}
-    each |= {"status": "Status", "corrected_lower": "Corrected lower", **CALIBRATED}
+    each = {**PLACE, "lift": "Lift", "lower": "Lower", "holm_p": "Holm p"}
+    each |= {"status": "Status", **CALIBRATED}
     return [
         _mean_scores(analysis.tables["mean_scores"], metric),
         Figure("conditions", "Each condition's gain and bounds, in the grid's order.", panels, 2),
+        Figure(
+            "stability",
+            "How often each condition's lift exceeds δ when the replicates are resampled.",
+            [Scatter(stability, x_label="Mean lift", y_label="Share of resamples")],
+        ),
         long_table(
             "null-results",
             "Null results as bounds. The last column is the largest calibrated upper bound, and "
@@ -131,7 +135,7 @@ def _frontier(analysis: Analysis, audit: Audit) -> list[Block]:
     ]
     kinds = [
         k
-        for k in ("Pareto efficient", "retained", "failure", "infeasible")
+        for k in ("infeasible", "failure", "retained", "Pareto efficient")
         if k in {*column(shown, "kind")}
     ]
     panels: list[Panel] = []
