@@ -13,6 +13,7 @@ from types import ModuleType
 
 import numpy as np
 
+_SLOW_ROW_SECONDS = 3.0  # a general simulator's set-up is nothing beside such a row
 Run = Callable[[int], np.ndarray]  # computes the features of this many rows, set-up included
 
 
@@ -61,10 +62,12 @@ class Timing:
     features: np.ndarray
 
     @classmethod
-    def take(cls, run: Run, batch: int, budget: float) -> "Timing":
+    def take(cls, run: Run, batch: int, budget: float, heavy_setup: bool = True) -> "Timing":
         """The batch grows until its rows outweigh both the budget and the set-up."""
         first, features = best_time(run, 1, budget / 4)
         timing = cls(run, batch, 1, first, first, features)
+        if first > _SLOW_ROW_SECONDS and not heavy_setup:
+            return timing
         rows = 2
         while True:
             timing.rows, (timing.elapsed, timing.features) = rows, best_time(run, rows, 0)
@@ -82,5 +85,7 @@ class Timing:
     @property
     def microseconds(self) -> float:
         """For each row of the whole batch."""
-        growth = (self.batch - 1) / max(self.rows - 1, 1)
+        if self.rows == 1:
+            return 1e6 * self.first
+        growth = (self.batch - 1) / (self.rows - 1)
         return 1e6 * (self.first + (self.elapsed - self.first) * growth) / self.batch

@@ -41,6 +41,7 @@ class Case:
     inputs: np.ndarray
     peers: dict[str, Run]
     exact: bool = True  # whether the features of all methods can be compared
+    beats_pace_setter: bool = False  # whether that is part of the target
 
     def run(self, rows: int) -> np.ndarray:
         return self.ours().fit_transform(self.inputs[:rows])
@@ -101,7 +102,9 @@ class Workloads:
                 angles[:rows], J, h, 1.0, 4
             )
         ours = partial(IsingReservoir, J, h, n_jobs=1, random_state=0, **params)
-        return Case(key, title, target, ours, angles, peers, exact=shots is None)
+        return Case(
+            key, title, target, ours, angles, peers, shots is None, PACE_SETTER in peers and n > 8
+        )
 
     def _long_chain(self) -> Case:
         angles, J, h = self._general.reference(32, SAMPLES)
@@ -152,7 +155,8 @@ def measure(case: Case, budget: float) -> Result:
     for name, run in case.peers.items():
         if name == PACE_SETTER:
             run(1)
-        peers[name] = Timing.take(run, SAMPLES, budget * (8 if name == "one thread" else 1))
+        share = 8 if name == "one thread" else 1
+        peers[name] = Timing.take(run, SAMPLES, share * budget, heavy_setup=name == "numpy")
     fastest = min(peers, key=lambda name: (name == PACE_SETTER, peers[name].microseconds))
     for _ in range(3):
         for timing in (ours, *(peers[name] for name in peers if name in (fastest, PACE_SETTER))):
@@ -174,7 +178,7 @@ def table_row(result: Result) -> str:
     case, others = result.case, dict(result.peers)
     tools = [show(others.pop(tool)) if tool in others else "" for tool in PACKAGES]
     met = result.ratio >= case.target
-    if case.target == 10:
+    if case.beats_pace_setter:
         met = met and result.ours < result.peers[PACE_SETTER]
     cells = [
         *(case.title, result.engine, show(result.ours), *tools),
