@@ -25,7 +25,7 @@ _SURELY_FITS = 1 << 27
 def block_rows(row_seconds: float, row_bytes: float) -> int:
     """A power of two: enough to hide a block's overhead and to feed GEMM, few enough to share."""
     seconds = max(row_seconds, 1e-9)
-    rows = min(max(1.4e-3 / seconds, 256), max(0.2 / seconds, 8), _BLOCK_BYTES / row_bytes, 2048)
+    rows = min(max(1e-3 / seconds, 256), max(0.2 / seconds, 8), _BLOCK_BYTES / row_bytes, 2048)
     return 1 << max(int(rows).bit_length() - 1, 0)
 
 
