@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qrcaudit import __version__
+from qrcaudit.cli.interrupts import interruptible
 from qrcaudit.core.errors import InputError, WorkError
 
 if TYPE_CHECKING:
@@ -308,7 +309,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         command = typer.main.get_command(app)
         try:
-            command.main(arguments, prog_name="qrcaudit")
+            with interruptible():
+                command.main(arguments, prog_name="qrcaudit")
         except SystemExit as stop:
             if stop.code == INTERRUPTED:
                 raise KeyboardInterrupt from None
