@@ -37,7 +37,7 @@ def analyses(context: Context) -> list[Analysis]:
 
 def _closure(tables: dict[str, list[Row]]) -> list[Analysis]:
     """The paper's three claims, each with its label under both rules."""
-    rows = []
+    rows: list[tuple[str, ...]] = []
     if gaps := tables.get("robust_gap"):
         published, ours = gaps[:2]
         labels = published["label"], ours["calibrated_label"]
@@ -65,7 +65,7 @@ def _allocation(context: Context) -> Analysis:
     judged = [case for case in context.cases if case.judgeable]
     if replicates < 2 or not judged:
         return Analysis(name, title, not_run="It needs a finished, fair cell with replicates ≥ 2.")
-    rows = []
+    rows: list[Row] = []
     strata = shared.groups(judged, lambda c: (c.cell.dataset, *shared.stratum_of(c.cell)))
     for (dataset, noise, shots), cases in strata.items():
         needs = [

@@ -142,7 +142,7 @@ def _entanglement(analysis: Analysis, audit: Audit) -> list[Block]:
         "The sign frontier. Each cell shows the published sign, then the calibrated one: + or −, "
         "? if unresolved, × if inadmissible or incomplete."
     )
-    strata = [
+    strata: list[Block] = [
         Figure("entanglement-frontier", caption, maps, 2),
         long_table(
             "entanglement-frontier",
