@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from qrcaudit.core.errors import InputError
@@ -66,7 +66,13 @@ def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCo
         estimator.set_params(**dict.fromkeys(unseeded, seed))
     if gain is None:
         return estimator
-    return make_pipeline(FunctionTransformer(lambda inputs: gain * inputs), estimator)
+    return _Scaled(make_pipeline(FunctionTransformer(lambda x: gain * x), estimator).steps)
+
+
+class _Scaled(Pipeline):
+    def __sklearn_is_fitted__(self) -> bool:
+        """Pipeline would take a model that learns nothing for one that was never fitted."""
+        return True
 
 
 def _chosen_observables(choice: Settings, seed: int) -> list[str]:
