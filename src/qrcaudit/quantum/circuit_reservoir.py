@@ -12,6 +12,7 @@ from qrcaudit.core.keys import seed_for
 from qrcaudit.quantum import parameters, rows, shots
 from qrcaudit.quantum.circuit import Circuit
 from qrcaudit.quantum.circuit_simulable import exact_method
+from qrcaudit.quantum.circuit_states import final_states
 from qrcaudit.quantum.encodings import Encoding
 from qrcaudit.quantum.engines.circuit_select import choose
 from qrcaudit.quantum.measurement import Measurement, Probe
@@ -104,6 +105,10 @@ class CircuitReservoir(TransformerMixin, BaseEstimator):
     def _inputs(self, X: Any) -> Array:
         """The values that are bound to the inputs of `circuit_`, shape (rows, inputs)."""
         return self._bind(parameters.inputs(self, X, reset=False))
+
+    def _states(self, X: Any) -> Array:
+        """The noiseless amplitudes, shape (rows, 2**qubits)."""
+        return final_states(self.circuit_, self._inputs(X))
 
     def _bind(self, X: Array) -> Array:
         return self._encoding.angles(X).reshape(len(X), -1)[:, : X.shape[1]]

@@ -14,7 +14,7 @@ from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold, split_sizes
 from qrcaudit.study.baselines import Rival, rivals
 from qrcaudit.study.build import UserCode
-from qrcaudit.study.candidates import SPACES, Candidate, Simulated, grid_points
+from qrcaudit.study.candidates import CIRCUIT, SPACES, Candidate, Simulated, grid_points
 from qrcaudit.study.counted import Counted
 from qrcaudit.study.datasets import default_components, load_datasets
 from qrcaudit.study.device import Device
@@ -26,6 +26,7 @@ from qrcaudit.study.settings import blamed
 from qrcaudit.study.work import MOST_TASKS, Work
 
 MOST_DIAGNOSED_QUBITS = 12
+_MOST_DIAGNOSED_WORK = 500 << 12  # a circuit's gates times its amplitudes
 
 
 def make_plan(source: Source) -> tuple[Plan, Work]:
@@ -173,9 +174,10 @@ class _Planner:
 
     def _diagnostics(self, candidate: Candidate, arm: Arm) -> tuple[str, ...]:
         """A closer look at the reservoir that the first replicate chose."""
-        qubits = candidate.qubits or 0
-        wanted = self.study.quantum.diagnostics and candidate.model.path in SPACES
-        if not wanted or qubits > MOST_DIAGNOSED_QUBITS:
+        path, qubits = candidate.model.path, candidate.qubits or 0
+        wanted = self.study.quantum.diagnostics and path in SPACES
+        gates = len(candidate.model.params["circuit"]["gates"]) if path == CIRCUIT else 0
+        if not wanted or qubits > MOST_DIAGNOSED_QUBITS or gates << qubits > _MOST_DIAGNOSED_WORK:
             return ()
         first = arm.keys[0]
         fitting = self.work.forecasts[first]

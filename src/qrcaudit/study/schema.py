@@ -1,6 +1,7 @@
 """What a study may say. Unknown keys and wrong types are errors."""
 
 from typing import Annotated, Any, Literal
+from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -9,7 +10,9 @@ from qrcaudit.core.fitting import Settings
 
 def spelled(value: Any) -> Any:
     """A fixed word in the study's own spelling: lower case, with hyphens."""
-    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return normalize("NFKC", value).strip().lower().replace("_", "-")
 
 
 def _as_list(value: Any) -> Any:

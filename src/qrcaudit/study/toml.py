@@ -29,6 +29,7 @@ def _semicolon_lists(line: str) -> str:
 
 _REPAIRS: tuple[Callable[[str], str], ...] = (
     lambda line: line.translate(_TYPOGRAPHY),
+    lambda line: re.sub(r"^\s*```\w*\s*$", "", line),  # pasted with its Markdown fence
     lambda line: re.sub(r"^(\s*[\w-]+)\s*:\s", r"\1 = ", line),
     lambda line: re.sub(r"(?i)(=\s*)(true|false)\b", lambda m: m[1] + m[2].lower(), line),
     lambda line: re.sub(
