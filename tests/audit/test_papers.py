@@ -1,10 +1,12 @@
 """The papers' rules and analyses, on runs whose true effects are planted."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from support.planted import Model, planted
 
+from qrcaudit.audit.papers.robust_gap import robust_gap
 from qrcaudit.core.fitting import Cost
 from qrcaudit.core.plan import POLICIES
 
@@ -83,6 +85,14 @@ def test_theta_is_chosen_on_test_rows_as_published_and_on_validation_rows_when_c
     assert chosen == {"test": "depth=2", "validation": "depth=4"}
     assert audit.tables["closure"][0]["label"] == "supported"
     assert audit.tables["closure"][0]["calibrated_label"] != "supported"
+
+
+def test_dropping_the_other_configurations_does_not_narrow_the_robust_gap():
+    audit = planted("parity-locked", lambda _: against(Model(0.7), esn=Model(0.6)))
+    earlier = replace(audit.context, family={"matched": 40})
+    _, alone = audit.tables["robust_gap"]
+    _, survivor = robust_gap(earlier).tables["robust_gap"]
+    assert survivor["calibrated_lower"] < alone["calibrated_lower"]
 
 
 def test_strata_are_weighted_and_a_failed_one_is_not_averaged_away():

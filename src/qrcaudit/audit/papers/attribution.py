@@ -38,6 +38,7 @@ def entanglement(context: Context) -> Analysis:
         return case.cell.dataset, shared.tier_of(context, case.cell), shared.selection_of(case.cell)
 
     keys = ("dataset", "tier", "observables", "noise", "shots")
+    dropped = shared.dropped(context)
     layouts: dict[str, dict] = {
         "entanglement_frontier": shared.groups(
             cases, lambda case: (*tier(case), *shared.stratum_of(case.cell))
@@ -46,7 +47,7 @@ def entanglement(context: Context) -> Analysis:
     }
     tables = {
         table: [
-            {**dict(zip(keys, key, strict=False)), **_tau(context, own, len(layout))}
+            {**dict(zip(keys, key, strict=False)), **_tau(context, own, len(layout) + dropped)}
             for key, own in layout.items()
         ]
         for table, layout in layouts.items()
@@ -95,8 +96,9 @@ def attribution(context: Context) -> list[Analysis]:
         )
         return [Analysis(name, title, not_run=lack)]
     bins = shared.groups(pairs, lambda p: (p[0].cell.dataset, shared.stratum_of(p[0].cell)[0]))
+    family = len(bins) + shared.dropped(context)
     rows = [
-        {"dataset": dataset, "noise": noise, **_bin(context, own, len(bins))}
+        {"dataset": dataset, "noise": noise, **_bin(context, own, family)}
         for (dataset, noise), own in bins.items()
     ]
     curves = shared.groups(rows, lambda row: row["dataset"])
@@ -106,8 +108,8 @@ def attribution(context: Context) -> list[Analysis]:
     }
     summary = (
         "ρ is the gain from optimized observables over the gain from entanglement, at an equal "
-        f"budget. Of {len(rows)} bins, the guard of {context.rule['guard']:g} leaves "
-        f"{sum(row['ratio'] is None for row in rows)} undefined, and Fieller's interval is "
+        f"budget. Of {len(rows)} bins, with a guard of {context.rule['guard']:g}, it is "
+        f"undefined in {sum(row['ratio'] is None for row in rows)}, and Fieller's interval is "
         f"unbounded in {sum(math.isinf(row['fieller_upper']) for row in rows)}. The larger effect "
         f"is, as published, {_tally(rows, 'dominant')}; by the calibrated Shapley split, "
         f"{_tally(rows, 'calibrated_dominant')}."

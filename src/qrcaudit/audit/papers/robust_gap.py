@@ -67,7 +67,7 @@ def robust_gap(context: Context) -> Analysis:
             best = configurations[max(feasible, key=lambda i: rows[i][split])]
             # A choice made on the test rows has looked at every configuration.
             family = len(context.rule["metrics"]) * (len(rows) if split == "test" else 1)
-            gap, tiers = _judged(context, best, family)
+            gap, tiers = _judged(context, best, family + shared.dropped(context))
             chosen = {"claim": claim, "chosen_on": split, "configuration": best.label}
             tables["robust_gap"].append({**chosen, **gap})
             tables["tier_gaps"] += [{**chosen, **tier} for tier in tiers]

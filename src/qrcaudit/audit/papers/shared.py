@@ -1,6 +1,7 @@
 """What the three papers' audits have in common: tiers, strata, comparisons and their averages."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import TypeVar
@@ -48,6 +49,12 @@ def claims_of(context: Context) -> list[str]:
 def family_of(context: Context) -> int:
     """The comparisons that share alpha when each cell is examined once more."""
     return max(context.family.values())
+
+
+def dropped(context: Context) -> int:
+    """Comparisons seen in earlier versions of the study. Averaged analyses pay for them too."""
+    present = Counter(case.claim for case in context.cases)
+    return max(size - present[claim] for claim, size in context.family.items())
 
 
 def cases_under(context: Context, claim: str) -> list[Case]:
