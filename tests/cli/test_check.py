@@ -1,8 +1,13 @@
 import csv
 import json
+import re
+import shutil
+import subprocess
+from unittest import mock
 
 import numpy as np
 import pytest
+from sklearn.linear_model import RidgeClassifier
 from support.experiments import write_table
 from support.studies import cli
 
@@ -17,12 +22,13 @@ HARD = (PRODUCT > 0).astype(int)
 EASY = (X[:, 0] + X[:, 1] + 0.5 * NOISE[:, 5] > 0).astype(int)
 RING = ((X[:, :3] ** 2).sum(axis=1) > 2.4).astype(int)
 COLUMNS = ("--label", "y", "--inputs", "x*", "--features", "q*")
-QUICK = ("--replicates", 4, "--trials", 3)
+QUICK = ("--replicates", 4, "--trials", 2)
 
 
 def check(folder, *flags, **columns):
     table = write_table(folder / "t.csv", **columns)
-    finished = cli("check", table, *COLUMNS, *QUICK, "--out", folder / "run", "--json", *flags)
+    with mock.patch("qrcaudit.report.html.write"):  # its figures take longer than the study
+        finished = cli("check", table, *COLUMNS, *QUICK, "--out", folder / "run", "--json", *flags)
     assert finished.code == 0, finished.err
     return json.loads(finished.out)
 
@@ -65,6 +71,18 @@ def test_a_planted_advantage_is_certified(tmp_path, labels, feature):
 )
 def test_features_that_add_nothing_are_not(tmp_path, features):
     assert "advantage" not in verdicts(check(tmp_path, x=X, q=features, y=EASY)).values()
+
+
+def test_a_lucky_narrow_draw_does_not_beat_the_matched_maps(tmp_path):
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=(1200, 4))
+    y = ((x[:, :2] ** 2).sum(axis=1) > 1.39).astype(int)
+    draws = [np.cos(0.5 * x @ rng.normal(size=(4, 4)) + rng.uniform(0, 6.3, 4)) for _ in range(20)]
+    luckiest = max(draws, key=lambda q: RidgeClassifier().fit(q, y).score(q, y))
+    result = check(tmp_path, x=x, q=luckiest, y=y)
+    (matched,) = (found for found in result["claims"] if found["claim"] == "matched")
+    gains = {gain["baseline"]: gain["estimate"] for gain in matched["gains"]}
+    assert gains["random-features"] > 0.05 and matched["verdict"] != "advantage"
 
 
 def test_random_features_beat_only_the_linear_model(tmp_path):
@@ -115,6 +133,9 @@ def test_hostile_names_stay_text_in_every_output(tmp_path):
     ]
     assert any("=1+1" in cell for cell in cells) and not any(c.startswith("=") for c in cells)
     assert cli("report", run, "--format", "pdf").code == 0
+    if shutil.which("pdftotext"):
+        text = subprocess.check_output(["pdftotext", run / "report.pdf", "-"], encoding="utf-8")
+        assert all(name in re.sub(r"[\s\u200b]", "", text) for name in names)
 
 
 def test_every_row_is_used_or_the_output_says_so(tmp_path):

@@ -1,6 +1,6 @@
 """The best linear map of a given width: the directions that a ridge classifier uses.
 
-    W = (Xᵀ X / n + strength · I)⁻¹ Xᵀ Y / n,    features = X W V
+    W = (Xᵀ X / n + penalty · I)⁻¹ Xᵀ Y / n,    features = X W V
 
 with Y the centred one-hot labels and V the leading right singular vectors of X W. Further
 features are zero. A few copies or mixes of the inputs can beat a random map that narrow, but
@@ -19,14 +19,14 @@ from qrcaudit.core.fitting import Array, Cost
 
 
 class LinearMap(TransformerMixin, Model):
-    def __init__(self, width: int = 8, strength: float = 0.01) -> None:
+    def __init__(self, width: int = 8, penalty: float = 0.01) -> None:
         self.width = width
-        self.strength = strength
+        self.penalty = penalty
 
     def fit(self, X: Any, y: Any) -> Self:
         x, y = validate_data(self, X, y, dtype=np.float64)
         targets = (y[:, None] == np.unique(y)).astype(float)
-        weights = Ridge(self.strength * len(x)).fit(x, targets).coef_.reshape(-1, x.shape[1]).T
+        weights = Ridge(self.penalty * len(x)).fit(x, targets).coef_.reshape(-1, x.shape[1]).T
         axes = np.linalg.svd((x - x.mean(axis=0)) @ weights, full_matrices=False)[2]
         self.directions_ = weights @ axes[: min(self.width, max(1, len(axes) - 1))].T
         self.cost_ = Cost(2.0 * self.directions_.size, 8.0 * self.directions_.size)

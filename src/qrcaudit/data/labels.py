@@ -9,6 +9,7 @@ the classes, even perfectly, stays well below both.
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -90,7 +91,7 @@ def disguised(columns: Array, labels: Array, parts: Array) -> Array:
 
 def recoded(columns: Array, labels: Array, parts: Array) -> Array:
     """Which columns are beyond doubt a code for the label, with η² ≥ 0.995."""
-    return _in_any_part(lambda *given: _is_explained(*given, _RECODED), columns, labels, parts)
+    return _in_any_part(partial(_is_explained, share=_RECODED), columns, labels, parts)
 
 
 def disguise_notes(kind: str, names: tuple[str, ...]) -> list[str]:

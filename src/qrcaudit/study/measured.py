@@ -27,7 +27,10 @@ CAVEATS = (
 )
 MOST_TEST_ROWS = 50_000
 _LINEAR_MAP = "qrcaudit.classical.linear_map:LinearMap"
-_STRENGTHS: Space = {"strength": {"choice": [1e-5, 1e-3, 0.03, 0.3, 3.0]}}
+_BEST_DRAW = "qrcaudit.classical.best_draw:BestDraw"
+_MOST_LUCKY_WIDTH = 64  # wider draws score much alike
+_SCALES: Space = {"input_scale": {"log": [0.3, 5.0]}}
+_PENALTIES: Space = {"penalty": {"choice": [1e-5, 1e-3, 0.03, 0.3, 3.0]}}
 
 
 class Measured:
@@ -69,14 +72,17 @@ class Measured:
         test = np.concatenate([rows.test, shift_rows(self.dataset)])
         return values[rows.train], values[rows.validation], values[test]
 
-    def with_linear_rivals(self, candidate: Candidate, rivals: list[Rival]) -> list[Rival]:
-        """Measured features may be mere inputs, which must not pass any claim of the ladder."""
+    def with_further_rivals(self, candidate: Candidate, rivals: list[Rival]) -> list[Rival]:
+        """Measured features may be mere inputs or a lucky random draw, and neither may pass."""
         tables = self.study.baselines
         if tables is not None and "standard" not in map(spelled, tables):
             return rivals
         plain = next(model for name, _, model in rivals if name == "linear")
-        narrow = ModelSpec(_LINEAR_MAP, {"width": candidate.width}, _STRENGTHS, plain.readout)
-        return [*rivals, ("linear-map", "matched", narrow), ("linear-model", "practical", plain)]
+        width, readout = {"width": candidate.width}, candidate.model.readout
+        further = [("linear-map", "matched", ModelSpec(_LINEAR_MAP, width, _PENALTIES, readout))]
+        if candidate.width <= _MOST_LUCKY_WIDTH:
+            further.append(("best-draw", "matched", ModelSpec(_BEST_DRAW, width, _SCALES, readout)))
+        return [*rivals, *further, ("linear-model", "practical", plain)]
 
     def described(self, fold: FoldSpec) -> Dataset:
         """The data set, with warnings about what this way of splitting it leaves out."""

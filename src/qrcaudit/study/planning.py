@@ -141,7 +141,7 @@ class _Planner:
                     candidate = maker.candidate(settings, inputs)
                 others = rivals(study.baselines, candidate, inputs, work.code)
                 if isinstance(maker, Measured):
-                    others = maker.with_linear_rivals(candidate, others)
+                    others = maker.with_further_rivals(candidate, others)
                 self._models[name] = candidate, others
             candidate, others = self._models[name]
             if self.device:

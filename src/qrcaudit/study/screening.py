@@ -24,7 +24,7 @@ def screened(dataset: Dataset, features: Array, names: Sequence[str]) -> Dataset
     parts = np.repeat(np.arange(3), [*sizes, dataset.rows - sum(sizes)])
     suspects = np.flatnonzero(disguised(features, dataset.labels, parts))
     codes = suspects[recoded(features[:, suspects], dataset.labels, parts)]
-    notes = disguise_notes("measured feature", tuple(names[k] for k in suspects))
+    notes = disguise_notes("measured feature", tuple(names[k] for k in suspects.tolist()))
     if _are_linear(features, dataset):
         notes.append(
             "Every measured feature is a linear function of the inputs, so they show no quantum "
@@ -34,7 +34,7 @@ def screened(dataset: Dataset, features: Array, names: Sequence[str]) -> Dataset
         dataset,
         measured=features,
         measured_names=tuple(names),
-        disguised=tuple(names[k] for k in codes),
+        disguised=tuple(names[k] for k in codes.tolist()),
         warnings=tuple(dict.fromkeys([*dataset.warnings, *notes])),
     )
 

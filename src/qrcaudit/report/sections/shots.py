@@ -40,6 +40,12 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
 
 def _curves(rows: Sequence[Row]) -> list[Line]:
     return [
-        Line(claim, *(column(each, key) for key in ("shots", "estimate", "lower", "upper")))
+        Line(
+            claim,
+            column(each, "shots"),
+            column(each, "estimate"),
+            column(each, "lower"),
+            column(each, "upper"),
+        )
         for claim, each in grouped((row for row in rows if row["shots"]), "claim").items()
     ]
