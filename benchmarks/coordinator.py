@@ -7,13 +7,13 @@ scheduler and worker on loopback), and the store with its commits. Not included:
 is replaced by one real result that is copied for each task; start-up; the audit and the report.
 
 "Packed" jobs are batched by the real forecast. "Single" jobs hold one task, as they do when tasks
-last a second or more: that case limits a cluster, and is measured on at most 1,000 tasks.
+last a second or more: that case limits a cluster, and is measured on at most 500 tasks. With only
+one or two worker processes, the rates include waiting for them, so they are lower bounds.
 """
 
 import argparse
 import json
 import math
-import os
 import subprocess
 import sys
 import tempfile
@@ -27,7 +27,7 @@ from typing import Any
 import psutil
 
 REPLICATES = 100
-SINGLE_TASKS = 1000
+SINGLE_TASKS = 500
 
 # The study's model. Importing it in a worker process is what replaces the fitting there.
 MODEL = """\
@@ -141,17 +141,16 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
             print(json.dumps(measure(options.tasks[0], *options.case, Path(folder))))
         return
-    cases = [(tasks, "packed") for tasks in options.tasks]
-    cases.append((min(SINGLE_TASKS, *options.tasks), "single"))
-    for tasks, jobs in cases:
-        for route in ("local", "dask"):
-            # A process for each case, so that each has its own peak of memory.
-            command = [sys.executable, __file__, "--tasks", str(tasks), "--case", route, jobs]
-            command += ["--folder", options.folder] if options.folder else []
-            environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-            found = json.loads(subprocess.check_output(command, env=environment))
-            figures = ", ".join(f"{name} {round(value, 2):,g}" for name, value in found.items())
-            print(f"{route}, {jobs}: {figures}", flush=True)
+    fewest = min(options.tasks)
+    cases = [(fewest, "local", "packed"), *((tasks, "dask", "packed") for tasks in options.tasks)]
+    cases += [(min(SINGLE_TASKS, fewest), route, "single") for route in ("local", "dask")]
+    for tasks, route, jobs in cases:
+        # A process for each case, so that each has its own peak of memory.
+        command = [sys.executable, __file__, "--tasks", str(tasks), "--case", route, jobs]
+        command += ["--folder", options.folder] if options.folder else []
+        found = json.loads(subprocess.check_output(command))
+        figures = ", ".join(f"{name} {round(value, 2):,g}" for name, value in found.items())
+        print(f"{route}, {jobs}: {figures}", flush=True)
     print("Workers that can be fed = tasks/s × the seconds that one of your tasks takes.")
 
 

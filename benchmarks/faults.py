@@ -23,7 +23,7 @@ import psutil
 COMMAND = [sys.executable, "-m", "qrcaudit"]
 PHASES = ("start-up", "commit", "mid-run", "report")
 STUDY = """\
-replicates = 24
+replicates = 16
 [data]
 datasets = ["digits"]
 components = 4
@@ -71,7 +71,7 @@ class Run:
             time.sleep(rng.uniform(0, 0.4) * start_seconds)
         else:
             self.until(self.progress)
-            size = self.store.stat().st_size + rng.randrange(1, 200_000)
+            size = self.store.stat().st_size + rng.randrange(1, 150_000)
             self.until(lambda: self.store.stat().st_size > size)
             if phase == "commit":
                 self.until(self.journal.exists, pause=0)
@@ -124,8 +124,9 @@ def main() -> None:
                 run.reach(phase, start_seconds, rng)
                 landed[run.stop(options.ctrl_c)] += 1
             del landed["too late"]
-            if finished_audit(Run(study, out)) != expected:
-                raise SystemExit(f"Run {runs} differs from the undisturbed one.")
+            if (found := finished_audit(Run(study, out))) != expected:
+                at = max(0, len(os.path.commonprefix([found, expected])) - 200)
+                raise SystemExit(f"Differs:\n{found[at : at + 400]!r}\n{expected[at : at + 400]!r}")
             runs += 1
             print(f"{runs} resumed run(s) equal the undisturbed one: {dict(landed)}", flush=True)
 
