@@ -125,8 +125,8 @@ def main() -> None:
                 landed[run.stop(options.ctrl_c)] += 1
             del landed["too late"]
             if (found := finished_audit(Run(study, out))) != expected:
-                at = max(0, len(os.path.commonprefix([found, expected])) - 200)
-                raise SystemExit(f"Differs:\n{found[at : at + 400]!r}\n{expected[at : at + 400]!r}")
+                changed = set(found.split(b", ")) ^ set(expected.split(b", "))
+                raise SystemExit(f"Run {runs} differs from the undisturbed one in {changed}.")
             runs += 1
             print(f"{runs} resumed run(s) equal the undisturbed one: {dict(landed)}", flush=True)
 

@@ -78,7 +78,7 @@ class Scorer:
             len(fits[0].trials),
             fits[0].width,
             chosen,
-            dict(Counter(name for fit in fits for name in {*fit.notes["at_edge"], *fit.edges})),
+            dict(Counter(name for f in fits for name in sorted({*f.notes["at_edge"], *f.edges}))),
             dict(Counter(name for fit in fits for name in fit.edges)),
             _typical([fit.notes.get("engine") for fit in fits]),
             max(errors, default=None),

@@ -61,7 +61,7 @@ def outcome_to_json(outcome: Outcome) -> dict[str, Any]:
 
 def outcome_from_json(values: dict[str, Any]) -> Outcome:
     fit = values["fit"]
-    parts = {
+    parts: dict[str, Any] = {
         "trials": tuple(Trial(**trial) for trial in fit["trials"]),
         "arrays": {},
         "edges": tuple(fit["edges"]),
