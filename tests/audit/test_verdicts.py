@@ -243,3 +243,19 @@ def test_the_rydberg_control_can_tell_the_sign_of_an_input(tmp_path):
     audit = run_here(tiny(quantum={"model": "rydberg"}, baselines=baselines), tmp_path)
     fair, blind = claim(audit, "entanglement").gains
     assert fair.estimate < 0.05 < 0.2 < blind.estimate
+
+
+@pytest.mark.parametrize(("factor", "violations"), [(1 + 1e-13, 0), (1.01, 1)])
+def test_resuming_tolerates_rounding_but_not_other_inputs(
+    tmp_path, monkeypatch, factor, violations
+):
+    run_here(tiny(baselines={"linear": {}}), tmp_path)
+    make = coordinator.FoldMaker.make
+
+    def remake(self, spec):
+        fold, record = make(self, spec)
+        return replace(fold, x_train=fold.x_train * factor), record
+
+    monkeypatch.setattr(coordinator.FoldMaker, "make", remake)
+    audit = run_here(tiny(baselines={"linear": {}, "elm": {}}), tmp_path)
+    assert len(audit.violations) == violations

@@ -7,7 +7,7 @@ from support.noisy import dense_expectations, dense_probabilities, random_proble
 
 from qrcaudit.quantum.engines.density_matrix import DensityMatrix
 from qrcaudit.quantum.engines.heisenberg import Heisenberg
-from qrcaudit.quantum.engines.light_cone import LightCone, largest_cone
+from qrcaudit.quantum.engines.light_cone import LightCone
 from qrcaudit.quantum.engines.product import Product
 from qrcaudit.quantum.engines.trajectories import Trajectories
 from qrcaudit.quantum.engines.transfer import ChainTransfer
@@ -111,7 +111,6 @@ def test_light_cones_match_the_whole_system(topology, depth, uploads):
 @pytest.mark.parametrize("topology", ["chain", "ring"])
 def test_a_long_noisy_line_matches_a_window_of_it(topology):
     problem, angles = random_problem(5, 40, topology, depth=2, paulis=paulis("z+zz", 40))
-    assert largest_cone(problem) == 9
     values = LightCone(problem).expectations(angles)
     window = slice(20, 30)
     inside = ~np.delete(problem.paulis, np.arange(22, 28), axis=1).any(axis=1)
@@ -124,15 +123,6 @@ def test_a_long_noisy_line_matches_a_window_of_it(topology):
         paulis=problem.paulis[inside, window],
     )
     close(values[:, inside], DensityMatrix(small).expectations(angles[..., window]))
-
-
-def test_largest_cone():
-    problem, _ = random_problem(0, 30, "chain", depth=4, paulis=paulis("z", 30))
-    assert largest_cone(problem) == 9
-    assert largest_cone(replace(problem, paulis=paulis("z+zz", 30))) == 17
-    assert largest_cone(replace(problem, time=0.0)) == 1
-    assert largest_cone(replace(problem, depth=None)) == 30
-    assert largest_cone(random_problem(0, 7, "all")[0]) == 7
 
 
 def test_refusals():

@@ -94,3 +94,12 @@ def test_refusals(engine, dial):
     assert "shots" in engine.refusal(random_problem(0, paulis=None, bases=np.full((1, 4), 3)))
     assert "noise" in engine.refusal(random_problem(0, depth=None, noisy=True))
     assert "upload" in engine.refusal(random_problem(0, depth=None, uploads=2))
+
+
+def test_a_reservoir_reports_the_count_of_the_engine_that_ran():
+    angles = np.random.default_rng(0).uniform(0, np.pi, (4, 8))
+    settings = {"engine": "pauli-propagation", "engine_options": {"weight": 3}, "random_state": 0}
+    reservoir = IsingReservoir(**settings).fit(angles)
+    reservoir.transform(angles)
+    counted = PauliPropagation(reservoir._problem(), weight=3).operations
+    assert reservoir.cost_.operations == counted != reservoir.estimate_.operations

@@ -68,7 +68,7 @@ class MadeUpStore:
         model = self.models[key]
         trial = Trial({}, None, model.validation or model.accuracy)
         fit = Fit((trial,), 0, True, (), 3, model.cost, {"alignment": model.accuracy / 2})
-        return Outcome(key, "fold", "inputs", BUDGET, Readout(), fit, 0.0)
+        return Outcome(key, "fold", [0.0], BUDGET, Readout(), fit, 0.0)
 
     def array(self, key, name):
         model = self.models[key]

@@ -1,5 +1,6 @@
 """Was the comparison fair? Checked from what the workers recorded, not from what was planned."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,8 @@ CHECKS = {
     "budget": "Every model had the same number of trials and the same selection metric",
     "provenance": "No measured feature is the label in disguise",
 }
+# A run resumed on another processor remakes its folds, and their last bits may differ.
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class Parity:
                 np.array_equal(a.train, b.train) and np.array_equal(a.validation, b.validation)
             ):
                 yield Violation("rows", f"{name} got other rows than the reservoir")
-        if ours.inputs != theirs.inputs:
+        if math.dist(ours.inputs, theirs.inputs) > _ROUNDING:
             yield Violation("preprocessing", f"{name} got other inputs than the reservoir")
 
         matched = arm.claim == "matched" or name == "non-entangling"

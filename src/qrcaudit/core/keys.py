@@ -35,6 +35,11 @@ def digest(*arrays: np.ndarray) -> str:
     return state.hexdigest()[:24]
 
 
+def fingerprint(*arrays: np.ndarray) -> list[float]:
+    """One number for each array, which any real change moves but rounding error hardly does."""
+    return [float(np.cos(np.arange(a.size)) @ a.ravel()) / a.size**0.5 for a in arrays]
+
+
 def seed_for(*parts: Any) -> int:
     """A 32-bit seed from named parts, such as (study seed, replicate, "reservoir")."""
     return int(key_of(*parts)[:8], 16)

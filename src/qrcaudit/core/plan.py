@@ -50,7 +50,7 @@ class Outcome:
 
     key: str
     fold: str  # the name under which the fold's rows are stored
-    inputs: str  # digest of the arrays that the worker was given
+    inputs: list[float]  # the fingerprint of the arrays that the worker was given
     budget: Budget
     readout: Readout
     fit: Fit

@@ -20,7 +20,7 @@ from qrcaudit.quantum.encodings import Encoding
 from qrcaudit.quantum.engines.select import choose
 from qrcaudit.quantum.measurement import Measurement, Probe
 from qrcaudit.quantum.noise import make_noise
-from qrcaudit.quantum.problem import Problem
+from qrcaudit.quantum.problem import Noise, Problem
 from qrcaudit.quantum.simulable import exact_method
 
 MAX_QUBITS = 400
@@ -131,7 +131,7 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
         self.engine_, self.estimate_ = chosen.engine.name, chosen.estimate
         longest = self._problem(max(self._times, key=abs))
         self.simulable_ = exact_method(longest)
-        self.cost_ = Cost(
+        self._cost = Cost(
             operations=chosen.estimate.operations,
             memory=chosen.estimate.memory,
             shots=self._measurement.total_shots * len(self._times),
@@ -141,7 +141,7 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Array:
         """The observables at the first probe time, then at the second, and so on."""
-        check_is_fitted(self, "cost_")
+        check_is_fitted(self, "engine_")
         X = parameters.inputs(self, X, reset=False)
         width = self._measurement.width
         seeds = shots.row_seeds(self._shot_seed, X) if self._measurement.shots else None
@@ -157,12 +157,18 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Names such as "Z0Z1", or "Z0Z1@0.5" with several probe times."""
-        check_is_fitted(self, "cost_")
+        check_is_fitted(self, "engine_")
         _check_feature_names_in(self, input_features, generate_names=False)
         names = self._measurement.names()
         if len(self._times) > 1:
             names = [f"{name}@{time:.12g}" for time in self._times for name in names]
         return np.array(names, dtype=object)
+
+    @property
+    def cost_(self) -> Cost:
+        counted = [probe.operations for probe in self._probes if probe.operations is not None]
+        exact = len(counted) == len(self._probes)
+        return replace(self._cost, operations=sum(counted)) if exact else self._cost
 
     @property
     def truncation_error_(self) -> float | None:
@@ -185,6 +191,13 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
     def _angles(self, X: Any) -> Array:
         """The encoded rows, shape (rows, uploads, rounds, qubits)."""
         return self._encoding.angles(parameters.inputs(self, X, reset=False))
+
+    def _states(self, X: Any, time: float | None = None) -> Array:
+        """The noiseless amplitudes (rows, 2**qubits) at a time, by default the last."""
+        from qrcaudit.quantum.engines.statevector import StateVector
+
+        problem = replace(self._problem(time), noise=Noise.none(self.qubits_))
+        return StateVector(problem).states(self._angles(X))
 
     def _probe_times(self) -> list[float]:
         times = parameters.numbers(self.time, "time", "a number or a list of probe times", (0, 1))

@@ -195,6 +195,11 @@ class Probe:
             return self._earlier_error
         return max(self._earlier_error, self._engine.truncation_error or 0.0)
 
+    @property
+    def operations(self) -> float | None:
+        """The engine's own count for a row, where only building it can tell."""
+        return None if self._engine is None else self._engine.operations
+
     def features(self, angles: Array, seeds: Array | None) -> Array:
         if self._problem.paulis is not None:
             return self._measurement.from_expectations(self._built().expectations(angles))

@@ -116,6 +116,8 @@ class Engine(ABC):
     shares_setup: ClassVar[bool] = False
     # Approximate engines keep the largest error measure over the rows seen so far.
     truncation_error: float | None = None
+    # Set by an engine whose operations a row are known exactly only once it is built.
+    operations: float | None = None
 
     def __init__(self, problem: Problem, **options: Any) -> None:
         self.problem = problem

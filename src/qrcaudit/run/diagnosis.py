@@ -41,23 +41,13 @@ def diagnose(
         return fit.trials[0].score
 
     reservoir = build(chosen).fit(small.x_train)
-    states = _states(reservoir, small.x_train), _states(reservoir, x_validation)
+    states = reservoir._states(small.x_train), reservoir._states(x_validation)
     return {
         "entropy": _entropy(reservoir, x_validation[:ENTROPY_ROWS], accuracy),
         "capacity": _capacity(reservoir, build, chosen, small),
         "geometry": _geometry(reservoir, x_validation[:KERNEL_ROWS], states[1][:KERNEL_ROWS]),
         "ceiling": [{"reservoir": accuracy({}), **_ceiling(small, *states)}],
     }
-
-
-def _states(reservoir: Any, x: Array, *time: float) -> Array:
-    if hasattr(reservoir, "_states"):
-        return reservoir._states(x, *time)
-    from qrcaudit.quantum.engines.statevector import StateVector
-    from qrcaudit.quantum.problem import Noise
-
-    problem = replace(reservoir._problem(*time), noise=Noise.none(reservoir.qubits_))
-    return StateVector(problem).states(reservoir._angles(x))
 
 
 def _entropy(reservoir: Any, x: Array, accuracy: Callable[[Settings], float]) -> list[Settings]:
@@ -68,12 +58,12 @@ def _entropy(reservoir: Any, x: Array, accuracy: Callable[[Settings], float]) ->
     elif "time" in params:
         sweep = [(time, {"time": time}) for time in TIMES]
     else:
-        entropy = diagnostics.half_chain_entropy(_states(reservoir, x)).mean()
+        entropy = diagnostics.half_chain_entropy(reservoir._states(x)).mean()
         return [{"time": None, "entropy": float(entropy), "accuracy": accuracy({})}]
     return [
         {
             "time": time,
-            "entropy": float(diagnostics.half_chain_entropy(_states(reservoir, x, time)).mean()),
+            "entropy": float(diagnostics.half_chain_entropy(reservoir._states(x, time)).mean()),
             "accuracy": accuracy(change),
         }
         for time, change in sweep
@@ -93,7 +83,7 @@ def _capacity(
             twin.set_params(engine="auto")
         probabilities = twin.fit(fold.x_train).transform(x)[:, -(2**qubits) :]
     else:
-        probabilities = np.abs(_states(reservoir, x)) ** 2
+        probabilities = np.abs(reservoir._states(x)) ** 2
     masks = observables.masks(observables.paulis("z+zz", qubits))
     *finite, limit = diagnostics.eigentask_capacity(probabilities, masks, [*SHOTS, None])
     return [

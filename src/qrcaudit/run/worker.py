@@ -10,7 +10,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from qrcaudit.core.fitting import Array, Fit, Fold, Settings
-from qrcaudit.core.keys import digest, key_of, seed_for
+from qrcaudit.core.keys import fingerprint, key_of, seed_for
 from qrcaudit.core.plan import Outcome, Task
 from qrcaudit.quantum.measurement import shared_distributions
 from qrcaudit.readout.search import fit_model
@@ -45,8 +45,9 @@ def _thread_pools() -> ThreadpoolController:
 def run_job(job: Job) -> Result:
     """Do each task. One that fails is reported, and the others go on."""
     fold, result = job.fold, Result([], {})
-    inputs = digest(fold.x_train, fold.y_train, fold.x_validation, fold.y_validation, fold.x_test)
-    for array in (fold.x_train, fold.y_train, fold.x_validation, fold.y_validation, fold.x_test):
+    arrays = (fold.x_train, fold.y_train, fold.x_validation, fold.y_validation, fold.x_test)
+    inputs = fingerprint(*arrays)
+    for array in arrays:
         array.setflags(write=False)  # no model may change what the next one sees
     with (
         _thread_pools().limit(limits=1),

@@ -38,7 +38,6 @@ class _Layout:
 
     parts: list[tuple[Array, Array]]  # each cone's qubits, and its factors as strings on them
     table: Array  # each string's factors, numbered from 1 in the order of `parts`
-    largest: int
 
 
 class LightCone(Engine):
@@ -92,11 +91,6 @@ class LightCone(Engine):
 
     def sample(self, angles: Array, seeds: Array) -> Array:
         return self._engines[0].sample(angles, seeds)
-
-
-def largest_cone(problem: Problem) -> int:
-    """The most qubits that one factor of an observable depends on; all, for a distribution."""
-    return problem.qubits if problem.paulis is None else _layout(problem).largest
 
 
 def _cheapest(problem: Problem) -> tuple[type[Engine], Estimate]:
@@ -161,7 +155,7 @@ def _find_layout(links: bytes, qubits: int, reach: int, letters: bytes) -> _Layo
                 row[qubit] = letter
         parts.append((np.array(order), local[:, order]))
     table = factor_table([[numbers[factor] for factor in factors] for factors in split])
-    return _Layout(parts, table, max(map(len, cone_of.values()), default=0))
+    return _Layout(parts, table)
 
 
 def _factorize(string: Array, cones: list[frozenset[int]]) -> dict[Factor, frozenset[int]]:
