@@ -69,6 +69,12 @@ def test_counts_follow_their_rows_through_a_split(tmp_path, counts, data):
     np.testing.assert_allclose(features[:, :2], 1 - 2 * BITS[lines].mean(axis=1), atol=1e-12)
 
 
+def test_the_order_of_outcomes_does_not_name_the_task(tmp_path):
+    reordered = [dict(reversed(row.items())) for row in COUNTS]
+    first, second = (make_plan(load_study(counted(tmp_path, c)))[0] for c in (COUNTS, reordered))
+    assert first.task_keys() == second.task_keys()
+
+
 def test_bases_combine_and_shots_are_drawn_afresh(tmp_path):
     (tmp_path / "x.json").write_text(json.dumps([{"01": 50}] * ROWS))
     study = counted(tmp_path, COUNTS, params={"observables": ["Z0", "X0", "X1"], "shots": 16})

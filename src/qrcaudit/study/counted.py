@@ -57,7 +57,12 @@ class Counted(Measured):
 
     @cached_property
     def _digest(self) -> str:
-        return key_of({b: digest(c.outcomes, c.counts, c.starts) for b, c in self.counts.items()})
+        """The same in whatever order a file lists a row's outcomes."""
+        digests = {}
+        for basis, counts in self.counts.items():
+            order = np.lexsort((*counts.outcomes.T, counts.row_of_outcome))
+            digests[basis] = digest(counts.outcomes[order], counts.counts[order], counts.starts)
+        return key_of(digests)
 
     def settings(self, point: Settings) -> Settings:
         if "qubits" in point:
