@@ -17,6 +17,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.data.folds import FoldMaker
 from qrcaudit.hardware.vendors import to_circuit
 from qrcaudit.quantum.circuit_reservoir import CircuitReservoir
+from qrcaudit.quantum.noise import make_noise
 from qrcaudit.report import html
 from qrcaudit.report.content import build_document
 from qrcaudit.store.store import Store
@@ -234,6 +235,12 @@ def test_groups_and_a_shifted_set(tmp_path):
     with Store.read(tmp_path / "r") as store:
         answers = store.answer_key(audit.plan.cells[0].test_set)
     assert set(Counter(answers.groups.tolist()).values()) == {10}
+
+
+@pytest.mark.parametrize("header", ["T1 （us）", "t1 (\u00b5s)", "T1 [\u03bcs]"])
+def test_a_calibration_header_in_other_characters_is_not_ignored(header):
+    noise = make_noise({"calibration": [{header: 100.0, "one_qubit_time (ns)": 1000.0}]}, 1)
+    np.testing.assert_allclose(noise.damping, 1 - np.exp(-0.01))
 
 
 def test_a_calibration_file_names_the_task_by_its_content(tmp_path):

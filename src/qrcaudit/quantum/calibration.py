@@ -17,6 +17,7 @@ import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -112,7 +113,7 @@ def _read(table: Any, qubits: int) -> dict[str, Array]:
 
 def _parse_header(header: Any) -> tuple[str, str | None]:
     """A header's letters and digits in one spelling, and its unit."""
-    text = str(header).lower().replace("µ", "u").replace("μ", "u")
+    text = normalize("NFKC", str(header)).lower().replace("μ", "u")
     unit = _UNIT.search(text)
     word = re.sub(r"[^a-z0-9]|gate", "", text[: unit.start()] if unit else text)
     word = re.sub("(two|2)qubit", "2q", re.sub("(one|single|1)qubit", "1q", word))
