@@ -8,7 +8,7 @@ from support.planted import Model, planted
 
 from qrcaudit.audit.papers.robust_gap import robust_gap
 from qrcaudit.core.fitting import Cost
-from qrcaudit.core.plan import POLICIES
+from qrcaudit.core.words import POLICIES
 
 TIERS = ("mnist", "fashion-mnist", "cifar10-gray")
 PAPERS = POLICIES[1:]

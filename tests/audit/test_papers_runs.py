@@ -8,7 +8,7 @@ from support.studies import run_here, tiny
 
 from qrcaudit.audit.referee import audit_run
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.plan import POLICIES
+from qrcaudit.core.words import POLICIES
 from qrcaudit.report.content import build_document
 from qrcaudit.report.document import Figure
 from qrcaudit.report.export import tidy_tables

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from qrcaudit.audit.papers import shared
-from qrcaudit.core.plan import POLICIES
+from qrcaudit.core.words import POLICIES
 from qrcaudit.stats.identities import check_identities, proved, refuted
 
 sympy = pytest.importorskip("sympy")

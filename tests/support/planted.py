@@ -12,7 +12,8 @@ from qrcaudit.audit.parity import Violation
 from qrcaudit.audit.policies import paper_analyses, published_rulings
 from qrcaudit.core.fitting import Budget, Cost, Fit, Readout, Trial
 from qrcaudit.core.keys import stream
-from qrcaudit.core.plan import CLAIMS, AnswerKey, Arm, Cell, ModelSpec, Outcome, Plan
+from qrcaudit.core.plan import AnswerKey, Arm, Cell, ModelSpec, Outcome, Plan
+from qrcaudit.core.words import CLAIMS
 from qrcaudit.study.baselines import CLAIM_OF
 from qrcaudit.study.schema import AuditTable
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.parity import Violation
-from qrcaudit.core.plan import CLAIMS, Arm, Cell
+from qrcaudit.core.plan import Arm, Cell
+from qrcaudit.core.words import CLAIMS
 from qrcaudit.stats.bounds import Contrast
 from qrcaudit.stats.gate import held_out_gate
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.core.fitting import Settings
-from qrcaudit.core.plan import CLAIMS
+from qrcaudit.core.words import CLAIMS
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from qrcaudit.audit.findings import Finding
-from qrcaudit.core.plan import CLAIMS
+from qrcaudit.core.words import CLAIMS
 from qrcaudit.stats.planner import MOST_REPLICATES, MOST_ROWS
 
 QUESTIONS = {

@@ -12,15 +12,7 @@ from types import ModuleType
 from qrcaudit.audit.analysis import Analysis, Context
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.findings import Ruling, blocked
-from qrcaudit.core.errors import InputError, suggest
-from qrcaudit.core.plan import CLAIMS, POLICIES
-
-
-def policy_named(name: str) -> str:
-    spelled = name.strip().lower().replace("_", "-")
-    if spelled not in POLICIES:
-        raise InputError(f"There is no policy {name!r}. {suggest(name, POLICIES)}")
-    return spelled
+from qrcaudit.core.words import CLAIMS
 
 
 def published_rulings(context: Context) -> list[Ruling | None]:
@@ -28,7 +20,7 @@ def published_rulings(context: Context) -> list[Ruling | None]:
     paper = _paper(context)
     if paper is None:
         return [None] * len(context.cases)
-    rulings = {}
+    rulings: dict[int, Ruling] = {}
     for claim in CLAIMS:
         if family := [case for case in context.cases if case.claim == claim and case.judgeable]:
             rulings.update(zip(map(id, family), paper.rule(context, family), strict=True))

@@ -18,7 +18,7 @@ from qrcaudit.audit.imitation import imitation_analyses
 from qrcaudit.audit.ladder import Answer, ladder
 from qrcaudit.audit.notices import Notice, notices
 from qrcaudit.audit.parity import Parity
-from qrcaudit.audit.policies import paper_analyses, policy_named, published_rulings
+from qrcaudit.audit.policies import paper_analyses, published_rulings
 from qrcaudit.audit.probes import probe_analyses
 from qrcaudit.audit.reproduction import reproduction_analyses
 from qrcaudit.audit.scores import Score, Scorer, Tuning
@@ -26,6 +26,7 @@ from qrcaudit.audit.shots import shots_analyses
 from qrcaudit.core.fitting import Settings
 from qrcaudit.core.keys import plain
 from qrcaudit.core.plan import Plan
+from qrcaudit.core.words import POLICIES, one_of
 from qrcaudit.store.store import Store
 
 JSON_FORMAT = 1
@@ -91,7 +92,7 @@ def json_ready(value: Any) -> Any:
 
 def audit_run(directory: str | PathLike[str], policy: str | None = None) -> Audit:
     """Audit a run, under its study's policy or under another one."""
-    chosen = {} if policy is None else {"policy": policy_named(policy)}
+    chosen = {} if policy is None else {"policy": one_of(policy, POLICIES, "policy")}
     with Store.read(Path(directory)) as store:
         evidence = Evidence(store)
         return _audit(evidence, {**evidence.plan.audit, **chosen})

@@ -9,7 +9,8 @@ from qrcaudit.audit.evidence import Evidence
 from qrcaudit.core.fitting import Cost, Settings
 from qrcaudit.core.keys import canonical
 from qrcaudit.core.plan import Arm, Cell
-from qrcaudit.stats.metrics import METRICS, as_reported
+from qrcaudit.core.words import METRICS
+from qrcaudit.stats.metrics import as_reported
 
 
 @dataclass(frozen=True)

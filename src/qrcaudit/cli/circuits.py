@@ -17,10 +17,11 @@ from qrcaudit.run.coordinator import execute
 from qrcaudit.store import database
 from qrcaudit.store.store import Store
 from qrcaudit.study.build import build_estimator
-from qrcaudit.study.candidates import CIRCUIT, ISING, rehearse
+from qrcaudit.study.candidates import CIRCUIT, ISING
 from qrcaudit.study.device import fold_rows
 from qrcaudit.study.load import Source, load_study
 from qrcaudit.study.planning import make_plan
+from qrcaudit.study.rehearsal import rehearse
 from qrcaudit.study.schema import BaselineTable
 from qrcaudit.study.settings import blamed, corners
 from qrcaudit.study.work import Work

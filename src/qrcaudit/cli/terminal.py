@@ -8,8 +8,7 @@ from rich.text import Text
 
 from qrcaudit.audit.findings import VERDICTS
 from qrcaudit.audit.referee import Audit
-from qrcaudit.core.errors import InputError, suggest
-from qrcaudit.core.plan import CLAIMS
+from qrcaudit.core.words import CLAIMS, one_of
 from qrcaudit.report.sections.summary import subtitle
 
 Requirement = tuple[str | None, str]  # a claim, or None for all of them, and a verdict
@@ -44,12 +43,8 @@ def print_ladder(audit: Audit) -> None:
 
 
 def parse_requirement(text: str) -> Requirement:
-    claim, _, verdict = text.strip().lower().rpartition("=")
-    if verdict not in VERDICTS:
-        raise InputError(f"--require cannot be {verdict!r}. {suggest(verdict, VERDICTS)}")
-    if claim and claim not in CLAIMS:
-        raise InputError(f"--require names no claim {claim!r}. {suggest(claim, CLAIMS)}")
-    return claim or None, verdict
+    claim, _, verdict = text.rpartition("=")
+    return one_of(claim, CLAIMS, "claim") if claim else None, one_of(verdict, VERDICTS, "verdict")
 
 
 def unmet(audit: Audit, requirement: Requirement) -> str | None:

@@ -13,6 +13,10 @@ Settings = dict[str, Any]
 Space = dict[str, dict[str, list[Any]]]
 
 
+def without(values: Settings, *names: str) -> Settings:
+    return {name: value for name, value in values.items() if name not in names}
+
+
 @dataclass(frozen=True)
 class FoldSpec:
     """The recipe for one replicate's rows and their preprocessing."""

@@ -9,8 +9,6 @@ from qrcaudit.core.keys import key_of
 
 CANDIDATE = "quantum"
 SHIFTED = " (shifted)"
-CLAIMS = ("linear", "entanglement", "matched", "practical", "beyond-simulation")
-POLICIES = ("calibrated", "parity-locked", "certified-regimes", "simulability-aware")
 
 
 @dataclass(frozen=True)

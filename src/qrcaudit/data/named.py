@@ -13,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import stream
+from qrcaudit.core.words import one_of
 from qrcaudit.data import binary
 from qrcaudit.data.arrays import read_arrays
 from qrcaudit.data.dataset import Dataset
@@ -92,9 +93,7 @@ Reader = Callable[[], list[Array]]
 
 def load_dataset(name: str) -> Dataset:
     """Load "digits", "mnist", "fashion-mnist" or "cifar10-gray" as uint8 images and labels."""
-    known = str(name).strip().lower().replace("_", "-")
-    if known not in NAMES:
-        raise InputError(f"There is no data set named {name!r}. {suggest(name, NAMES)}")
+    known = one_of(name, NAMES, "data set")
     x_train, y_train, x_test, y_test = _digits() if known == "digits" else _find(known)
     class_names = _DIGITS if known == "digits" else SOURCES[known].class_names
     return Dataset(

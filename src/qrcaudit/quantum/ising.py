@@ -25,7 +25,6 @@ from qrcaudit.quantum.simulable import exact_method
 
 MAX_QUBITS = 400
 MAX_DEPTH = 100_000
-MAX_TIMES = 1_000
 
 
 class IsingReservoir(TransformerMixin, BaseEstimator):
@@ -114,7 +113,7 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
         X = parameters.inputs(self, X, reset=True)
         rows.thread_count(self.n_jobs)
         seed = parameters.seed_from(self.random_state)
-        self._times = self._probe_times()
+        self._times = parameters.probe_times(self.time, "time").tolist()
         self._circuit = self._draw_circuit(X, seed)
         self._measurement = Measurement(
             self.observables, self.qubits_, self.shots, self._circuit.noise
@@ -159,10 +158,7 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
         """Names such as "Z0Z1", or "Z0Z1@0.5" with several probe times."""
         check_is_fitted(self, "engine_")
         _check_feature_names_in(self, input_features, generate_names=False)
-        names = self._measurement.names()
-        if len(self._times) > 1:
-            names = [f"{name}@{time:.12g}" for time in self._times for name in names]
-        return np.array(names, dtype=object)
+        return parameters.timed_names(self._measurement.names(), self._times)
 
     @property
     def cost_(self) -> Cost:
@@ -198,12 +194,6 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
 
         problem = replace(self._problem(time), noise=Noise.none(self.qubits_))
         return StateVector(problem).states(self._angles(X))
-
-    def _probe_times(self) -> list[float]:
-        times = parameters.numbers(self.time, "time", "a number or a list of probe times", (0, 1))
-        if not 1 <= times.size <= MAX_TIMES:
-            raise InputError(f"time lists {times.size} probe times. Give 1 to {MAX_TIMES:,}.")
-        return times.reshape(-1).tolist()
 
     def _count_qubits(self, inputs: int) -> int:
         count = parameters.whole_or_none(self.qubits, "qubits", MAX_QUBITS, "one for each input")

@@ -11,6 +11,7 @@ from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Array
 
 LARGEST = 1e9  # beyond it, a time, a field or a coupling leaves no digits of a phase
+MAX_TIMES = 1_000
 
 
 def whole_or_none(value: Any, name: str, most: int, none_means: str) -> int | None:
@@ -36,6 +37,19 @@ def numbers(value: Any, name: str, wanted: str, dimensions: Collection[int]) -> 
     if (outside := array[~(np.abs(array) <= LARGEST)]).size:
         raise InputError(f"{name} must be finite and within ±{LARGEST:.0e}, not {outside[0]}.")
     return array
+
+
+def probe_times(value: Any, name: str) -> Array:
+    times = numbers(value, name, "a number or a list of probe times", (0, 1)).reshape(-1)
+    if not 1 <= times.size <= MAX_TIMES:
+        raise InputError(f"{name} lists {times.size} probe times. Give 1 to {MAX_TIMES:,}.")
+    return times
+
+
+def timed_names(names: list[str], times: Collection[float]) -> Array:
+    if len(times) > 1:
+        names = [f"{name}@{time:.12g}" for time in times for name in names]
+    return np.array(names, dtype=object)
 
 
 def choice(value: Any, name: str, choices: Collection[str]) -> str:

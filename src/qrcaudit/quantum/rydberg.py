@@ -20,7 +20,7 @@ from qrcaudit.quantum.engines import rydberg_reading as reading
 from qrcaudit.quantum.engines.rydberg_chain import GROUP, Chain
 from qrcaudit.quantum.engines.rydberg_select import choose, refuse_oversize
 from qrcaudit.quantum.engines.strings import power
-from qrcaudit.quantum.ising import MAX_QUBITS, MAX_TIMES
+from qrcaudit.quantum.ising import MAX_QUBITS
 from qrcaudit.quantum.measurement import Measurement, distributions
 from qrcaudit.quantum.noise import make_noise
 
@@ -158,10 +158,7 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
         """Names such as "Z0Z1", or "Z0Z1@0.5" with several probe times."""
         check_is_fitted(self, "cost_")
         _check_feature_names_in(self, input_features, generate_names=False)
-        names, times = self._measurement.names(), self._engine.chain.times
-        if len(times) > 1:
-            names = [f"{name}@{time:.12g}" for time in times for name in names]
-        return np.array(names, dtype=object)
+        return parameters.timed_names(self._measurement.names(), self._engine.chain.times)
 
     def _states(self, X: Any, time: float | None = None) -> Array:
         """The exact amplitudes (rows, 2**atoms) at a time, by default the last."""
@@ -204,14 +201,12 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
             float(parameters.numbers(getattr(self, name), name, "a number", (0,)))
             for name in ("spacing", "rabi", "g")
         )
-        times = parameters.numbers(self.times, "times", "a list of probe times", (0, 1))
-        if not 1 <= times.size <= MAX_TIMES:
-            raise InputError(f"times lists {times.size} probe times. Give 1 to {MAX_TIMES:,}.")
+        times = parameters.probe_times(self.times, "times")
         closest = (C6 * max(abs(g), 1) / parameters.LARGEST) ** (1 / 6)
         if spacing < closest:
             raise InputError(f"spacing is in µm and must be at least {closest:.2g}, not {spacing}.")
         apart = np.maximum(np.arange(atoms) - np.arange(atoms)[:, None], 1)
-        return Chain(np.triu(g * C6 / (spacing * apart) ** 6, 1), rabi, times.reshape(-1))
+        return Chain(np.triu(g * C6 / (spacing * apart) ** 6, 1), rabi, times)
 
     def _measuring(self, atoms: int) -> Measurement:
         noise = make_noise(self.noise, atoms)

@@ -2,8 +2,8 @@
 
 from qrcaudit.audit.analysis import Row
 from qrcaudit.audit.referee import Audit
+from qrcaudit.core.fitting import without
 from qrcaudit.core.keys import plain
-from qrcaudit.study.settings import without
 
 
 def tidy_tables(audit: Audit) -> dict[str, list[Row]]:

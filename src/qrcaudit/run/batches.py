@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from qrcaudit.core.fitting import FoldSpec
+from qrcaudit.core.fitting import FoldSpec, without
 from qrcaudit.core.keys import key_of
 from qrcaudit.core.plan import Task
-from qrcaudit.study.settings import without
 from qrcaudit.study.work import Work
 
 JOB_SECONDS = 1.0

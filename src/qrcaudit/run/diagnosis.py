@@ -53,6 +53,7 @@ def diagnose(
 def _entropy(reservoir: Any, x: Array, accuracy: Callable[[Settings], float]) -> list[Settings]:
     """The noiseless state's entanglement, beside the accuracy of features from that one time."""
     params = reservoir.get_params()
+    sweep: list[tuple[float, Settings]]
     if "times" in params:
         sweep = [(float(time), {"times": [time]}) for time in np.atleast_1d(params["times"])]
     elif "time" in params:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.words import METRICS, one_of
 from qrcaudit.stats.bounds import Contrast, least_gain, verdict
-from qrcaudit.stats.metrics import by_group, metric_named, row_values, span
+from qrcaudit.stats.metrics import by_group, row_values, span
 from qrcaudit.stats.planner import settle
 
 
@@ -54,7 +55,7 @@ def compare(
         cells: How many such comparisons you examined in all; `alpha` is shared among them.
         groups: A group for each row. The bounds then count groups, not rows.
     """
-    metric = metric_named(metric)
+    metric = one_of(metric, METRICS, "metric")
     if not isinstance(alpha, Real) or not 0 < alpha < 0.5:
         raise InputError(f"alpha must lie strictly between 0 and 0.5, not {alpha!r}.")
     if not isinstance(margin, Real) or not 0 <= margin < math.inf:

@@ -15,19 +15,10 @@ import math
 
 import numpy as np
 
-from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 
-METRICS = ("accuracy", "macro-f1", "balanced-accuracy", "log-loss")
 PROBABILITY_FLOOR = 1e-3
-
-
-def metric_named(name: str) -> str:
-    """The metric's own spelling of a name such as "macro_F1"."""
-    spelled = str(name).strip().lower().replace("_", "-").replace(" ", "-")
-    if spelled not in METRICS:
-        raise InputError(f"Unknown metric {name!r}. {suggest(spelled, METRICS)}")
-    return spelled
 
 
 def span(metric: str) -> float:

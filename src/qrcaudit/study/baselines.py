@@ -7,28 +7,15 @@ from sklearn.base import is_classifier
 
 from qrcaudit.classical.catalogue import BASELINES
 from qrcaudit.core.errors import InputError, suggest
-from qrcaudit.core.fitting import Readout, Space
+from qrcaudit.core.fitting import Readout, Space, without
 from qrcaudit.core.plan import CANDIDATE, ModelSpec
+from qrcaudit.core.words import spelled
 from qrcaudit.study.build import UserCode, build_estimator
-from qrcaudit.study.candidates import (
-    CIRCUIT,
-    ISING,
-    RYDBERG,
-    SPACES,
-    Candidate,
-    default_space,
-    rehearse,
-)
+from qrcaudit.study.candidates import CIRCUIT, ISING, RYDBERG, SPACES, Candidate, default_space
 from qrcaudit.study.foreign import foreign_spec, setting_names
-from qrcaudit.study.schema import BaselineTable, spelled
-from qrcaudit.study.settings import (
-    blamed,
-    corners,
-    known_names,
-    refuse_overlap,
-    search_space,
-    without,
-)
+from qrcaudit.study.rehearsal import rehearse
+from qrcaudit.study.schema import BaselineTable
+from qrcaudit.study.settings import blamed, corners, known_names, refuse_overlap, search_space
 
 Rival = tuple[str, str, ModelSpec]  # name, claim, model
 

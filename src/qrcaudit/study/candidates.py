@@ -3,25 +3,23 @@
 import inspect
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
-from math import prod
 from typing import Any
 
-import numpy as np
-
 from qrcaudit.core.errors import InputError, suggest
-from qrcaudit.core.fitting import Readout, Settings, Space
+from qrcaudit.core.fitting import Readout, Settings, Space, without
 from qrcaudit.core.plan import ModelSpec
+from qrcaudit.core.words import spelled
 from qrcaudit.quantum import observables
-from qrcaudit.study.build import INPUT_GAIN, UserCode, build_estimator
+from qrcaudit.study.build import INPUT_GAIN, UserCode
 from qrcaudit.study.foreign import foreign_spec, is_estimator, setting_names
-from qrcaudit.study.schema import Quantum, spelled
-from qrcaudit.study.settings import corners, known_names, refuse_overlap, search_space, without
+from qrcaudit.study.grid import tidied
+from qrcaudit.study.rehearsal import feature_width, rehearse
+from qrcaudit.study.schema import Quantum
+from qrcaudit.study.settings import corners, known_names, refuse_overlap, search_space
 
 ISING = "qrcaudit.quantum.ising:IsingReservoir"
 RYDBERG = "qrcaudit.quantum.rydberg:RydbergReservoir"
 CIRCUIT = "qrcaudit.quantum.circuit_reservoir:CircuitReservoir"
-MOST_CELLS = 20_000
 
 ANGLE_SCALE: Space = {"input_scale": {"log": [0.03, 0.8]}}
 # Shot noise drowns small angles, which exact features do best with.
@@ -37,18 +35,6 @@ _SELECTIONS = ("canonical", "random", "aligned")
 STUDY_SETTINGS = ("ridge", "measurements", "selection")
 # These fix the width or the physical budget, which the baselines must match.
 _NEVER_TUNED = (*STUDY_SETTINGS, "qubits", "observables", "shots", "times")
-_WORDS = (
-    "couplings",
-    "fields",
-    "longitudinal",
-    "encoding",
-    "engine",
-    "selection",
-    "shots",
-    "depth",
-)
-# So that 1 and 1.0, or a default and its absence, name the same task.
-_REAL = ("g", "time", "noise", "input_scale", "ridge", "spacing", "rabi")
 
 
 @dataclass(frozen=True)
@@ -62,29 +48,6 @@ class Candidate:
 def default_space(path: str, params: Settings) -> Space:
     sampled = params.get("shots") and path != RYDBERG
     return {**SPACES[path], **(SAMPLED_ANGLE_SCALE if sampled else {})}
-
-
-def grid_points(quantum: Quantum) -> list[Settings]:
-    """Each table of the grid is a full product; several tables are a union."""
-    points: list[Settings] = []
-    for table in quantum.grid or [{}]:
-        axes = {
-            spelled(name).replace("-", "_"): values if isinstance(values, list) else [values]
-            for name, values in table.items()
-        }
-        if empty := [name for name, values in axes.items() if not values]:
-            raise InputError(f"quantum.grid.{empty[0]} is empty. List at least one value.")
-        if len(points) + prod(map(len, axes.values())) > MOST_CELLS:
-            raise InputError(f"quantum.grid has more than {MOST_CELLS:,} cells. Make it coarser.")
-        for values in product(*axes.values()):
-            points.append({n: _tidied(n, value) for n, value in zip(axes, values, strict=True)})
-    return points
-
-
-def _tidied(name: str, value: Any) -> Any:
-    if name in _WORDS or name == "observables":
-        return spelled(value)
-    return float(value) if name in _REAL and type(value) is int else value
 
 
 class Simulated:
@@ -108,7 +71,7 @@ class Simulated:
             )
         if self._path is None:
             return {**params, **axes}
-        return {name: _tidied(name, value) for name, value in {**params, **axes}.items()}
+        return {name: tidied(name, value) for name, value in {**params, **axes}.items()}
 
     def candidate(self, settings: Settings, inputs: int) -> Candidate:
         readout = readout_for(self.readout, settings)
@@ -246,28 +209,3 @@ def _with_measurements(candidate: Candidate, settings: Settings) -> Candidate:
     choice = {"pool": pool, "qubits": candidate.qubits, "count": count, "selection": selection}
     params = {**without(model.params, "observables"), "measurements": choice}
     return replace(candidate, model=replace(model, params=params), width=kept)
-
-
-def _stand_in_rows(inputs: int, rows: int) -> tuple[Any, Any]:
-    return np.random.default_rng(0).normal(size=(rows, inputs)), np.arange(rows) % 2
-
-
-def rehearse(
-    model: ModelSpec, settings: Settings, inputs: int, code: UserCode, rows: int = 24
-) -> Any:
-    """The model fitted on a few random rows, so that bad settings show before any work starts."""
-    try:
-        return build_estimator(model, settings, 0, code).fit(*_stand_in_rows(inputs, rows))
-    except InputError:
-        raise
-    except Exception as error:
-        shown = without({**model.params, **settings}, "circuit")
-        raise InputError(f"the settings {shown!r:.200} do not work: {error}") from error
-
-
-def feature_width(model: ModelSpec, inputs: int, code: UserCode) -> int:
-    fitted = rehearse(model, corners(model.tune)[0], inputs, code, rows=512)
-    try:
-        return int(fitted.transform(_stand_in_rows(inputs, 2)[0]).shape[1])
-    except Exception as error:
-        raise InputError(f"its transform fails on {inputs} inputs: {error}") from error

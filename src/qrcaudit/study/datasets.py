@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.named import NAMES, load_dataset
-from qrcaudit.study.schema import Data, Files, spelled
+from qrcaudit.study.schema import Data, Files
 
 # Up to this many columns go to the qubits as they are; more are reduced by PCA.
 _MOST_PLAIN_COLUMNS = 12

@@ -9,7 +9,8 @@ from qrcaudit.core.plan import ModelSpec
 from qrcaudit.readout.search import readout_seconds
 from qrcaudit.readout.space import draw
 from qrcaudit.study.build import UserCode
-from qrcaudit.study.candidates import SPACES, rehearse
+from qrcaudit.study.candidates import SPACES
+from qrcaudit.study.rehearsal import rehearse
 
 PROCESS_BYTES = 300e6  # Python and the libraries
 _BY_PATH = {entry.path: entry for entry in BASELINES.values()}

@@ -11,7 +11,8 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from qrcaudit.core.errors import InputError, suggest
-from qrcaudit.study.schema import Study, spelled
+from qrcaudit.core.words import spelled
+from qrcaudit.study.schema import Study
 from qrcaudit.study.toml import read_toml
 
 BUILT_IN = Path(__file__).parent / "builtin"

@@ -8,11 +8,12 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, FoldRecord, FoldSpec, Settings, Space
 from qrcaudit.core.keys import digest
 from qrcaudit.core.plan import ModelSpec
+from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import shift_rows, split_sizes
 from qrcaudit.study.baselines import Rival
 from qrcaudit.study.candidates import Candidate, readout_for
-from qrcaudit.study.schema import Data, Study, spelled
+from qrcaudit.study.schema import Data, Study
 from qrcaudit.study.screening import screened
 from qrcaudit.study.settings import known_names, refuse_overlap
 from qrcaudit.study.work import Work

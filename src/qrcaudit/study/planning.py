@@ -4,24 +4,27 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
-from qrcaudit.core.keys import canonical, key_of
+from qrcaudit.core.keys import key_of
 from qrcaudit.core.plan import CANDIDATE, SHIFTED, Arm, Cell, Plan
+from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold, split_sizes
 from qrcaudit.study.baselines import Rival, rivals
 from qrcaudit.study.build import UserCode
-from qrcaudit.study.candidates import CIRCUIT, SPACES, Candidate, Simulated, grid_points
+from qrcaudit.study.candidates import CIRCUIT, SPACES, Candidate, Simulated
 from qrcaudit.study.counted import Counted
 from qrcaudit.study.datasets import default_components, load_datasets
 from qrcaudit.study.device import Device
 from qrcaudit.study.forecast import Forecast
+from qrcaudit.study.grid import cell_label, grid_points
 from qrcaudit.study.load import Source
 from qrcaudit.study.measured import CAVEATS, Measured, measured_sizes
-from qrcaudit.study.schema import Study, spelled
+from qrcaudit.study.probes import probe_cells
+from qrcaudit.study.published import published_cells
+from qrcaudit.study.schema import Study
 from qrcaudit.study.settings import blamed
 from qrcaudit.study.work import MOST_TASKS, Work
 
@@ -64,6 +67,11 @@ class _Planner:
         if study.audit.weights and not any(weight.weight for weight in study.audit.weights):
             raise InputError("audit.weights are all zero. Give some stratum a positive weight.")
         metrics = list(dict.fromkeys(study.audit.metrics or [study.budget.metric]))
+        first, _ = next(self._folds(datasets[0]))
+        with blamed("[probes]"):
+            probes = probe_cells(study.probes, datasets[0], first, self.budget, self.work)
+        with blamed("[published]"):
+            reproductions = published_cells(study, datasets[0], first, self.budget, self.work)
         return Plan(
             name=study.name,
             seed=study.seed,
@@ -73,8 +81,8 @@ class _Planner:
             cells=tuple(cells.values()),
             datasets={dataset.name: self._describe(dataset) for dataset in datasets},
             study=json.loads(json.dumps(study.model_dump(exclude_unset=True), default=_type_name)),
-            probes=self._probes(datasets[0]),
-            reproductions=self._reproductions(datasets[0]),
+            probes=probes,
+            reproductions=reproductions,
             caveats=self.device.caveats() if self.device else CAVEATS if self.measured else (),
         )
 
@@ -184,43 +192,6 @@ class _Planner:
         expected = Forecast(0.3 + 2e-4 * 2**qubits + fitting.seconds, fitting.memory + 2e8)
         return (self.work.add(replace(self.work.tasks[first], after=first), expected),)
 
-    def _probes(self, dataset: Dataset) -> tuple[Cell, ...]:
-        if self.study.probes is None:
-            return ()
-        from qrcaudit.study.probes import probe_cells
-
-        fold, _ = next(self._folds(dataset))
-        with blamed("[probes]"):
-            return probe_cells(self.study.probes, dataset, fold, self.budget, self.work)
-
-    def _reproductions(self, dataset: Dataset) -> tuple[Cell, ...]:
-        """The published protocol once, on the data set's leading rows, with nothing searched."""
-        published, work = self.study.published, self.work
-        if published is None:
-            return ()
-        fold, _ = next(self._folds(dataset))
-        fold = replace(fold, train=published.train, test=published.test, order="first")
-        with blamed("[published]"):
-            check_fold(dataset, fold)
-            quantum = self.study.quantum
-            fixed = {"params": {**quantum.params, **published.params}, "tune": {}}
-            maker = Simulated(
-                quantum.model_copy(update=fixed), self.study.budget.readout, work.code
-            )
-            candidate = maker.candidate(maker.settings(self.points[0]), work.inputs(fold))
-            models: list[tuple[str, str | None, Any]] = [(CANDIDATE, None, candidate.model)]
-            models += rivals(self.study.baselines, candidate, work.inputs(fold), work.code)
-            names = [name for name, _, _ in models]
-            if unknown := [name for name in published.scores if name not in names]:
-                raise InputError(f"scores names {unknown[0]!r}. {suggest(unknown[0], names)}")
-        arms = tuple(
-            work.arm(name, claim, model, fold, self.budget, 1)
-            for name, claim, model in models
-            if name == CANDIDATE or name in published.scores
-        )
-        known = {"source": published.source, "scores": published.scores, "train": published.train}
-        return (Cell(dataset.name, "as published", {}, known, arms, work.test_set(fold)),)
-
     def _describe(self, dataset: Dataset) -> Settings:
         fold, _ = next(self._folds(dataset))
         if dataset.name in self.measured:
@@ -236,16 +207,6 @@ class _Planner:
             "warnings": list(dataset.warnings),
             "disguised": list(dataset.disguised),
         }
-
-
-def cell_label(axes: Settings) -> str:
-    def shown(value: Any) -> str:
-        if isinstance(value, str):
-            return value
-        text = canonical(value).replace('"', "")
-        return text if len(text) <= 40 else f"{text[:30]}…{key_of(value)[:4]}"
-
-    return ", ".join(f"{name}={shown(value)}" for name, value in axes.items()) or "default"
 
 
 def _type_name(thing: object) -> str:

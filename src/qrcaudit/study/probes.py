@@ -22,8 +22,10 @@ Side = tuple[ModelSpec, FoldSpec, Budget]
 
 
 def probe_cells(
-    probes: Probes, dataset: Dataset, study_fold: FoldSpec, budget: Budget, work: Work
+    probes: Probes | None, dataset: Dataset, study_fold: FoldSpec, budget: Budget, work: Work
 ) -> tuple[Cell, ...]:
+    if probes is None:
+        return ()
     cells = []
     for repeat in range(probes.repeats):
         seed = seed_for(study_fold.seed, "probe", repeat)

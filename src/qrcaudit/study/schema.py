@@ -1,18 +1,12 @@
 """What a study may say. Unknown keys and wrong types are errors."""
 
 from typing import Annotated, Any, Literal
-from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from qrcaudit.core import words
 from qrcaudit.core.fitting import Settings
-
-
-def spelled(value: Any) -> Any:
-    """A fixed word in the study's own spelling: lower case, with hyphens."""
-    if not isinstance(value, str):
-        return value
-    return normalize("NFKC", value).strip().lower().replace("_", "-")
+from qrcaudit.core.words import spelled
 
 
 def _as_list(value: Any) -> Any:
@@ -25,13 +19,9 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Share = Annotated[float, Field(gt=0, le=1)]
 NotNegative = Annotated[float, Field(ge=0)]
 Texts = Annotated[list[str], OneOrMore]
-Metric = Annotated[Literal["accuracy", "macro-f1", "balanced-accuracy", "log-loss"], Word]
-Claim = Annotated[
-    Literal["linear", "entanglement", "matched", "practical", "beyond-simulation"], Word
-]
-Policy = Annotated[
-    Literal["calibrated", "parity-locked", "certified-regimes", "simulability-aware"], Word
-]
+Metric = Annotated[words.Metric, Word]
+Claim = Annotated[words.Claim, Word]
+Policy = Annotated[words.Policy, Word]
 
 
 class Table(BaseModel):

@@ -7,7 +7,7 @@ from typing import Any
 
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Settings, Space
-from qrcaudit.study.schema import spelled
+from qrcaudit.core.words import spelled
 
 _RANGES = ("log", "linear", "int")
 
@@ -74,10 +74,6 @@ def refuse_overlap(parts: dict[str, Collection[str]]) -> None:
         for name in names:
             if seen.setdefault(name, where) != where:
                 raise InputError(f"{name} is in both {seen[name]} and {where}. Keep it in one.")
-
-
-def without(values: Settings, *names: str) -> Settings:
-    return {name: value for name, value in values.items() if name not in names}
 
 
 def corners(space: Space) -> list[Settings]:

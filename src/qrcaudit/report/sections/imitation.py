@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Line, Lines, Panel, Points, Reference, Scatter
-from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+from qrcaudit.report.sections.shaping import Row, banded, column, grouped, spread_over, table
 
 _COST = "Operations a sample"
 
@@ -68,7 +68,7 @@ def _scaling(analysis: Analysis, audit: Audit) -> list[Block]:
     panels: list[Panel] = []
     for name in spread_over(list(series), 4):
         curves = [
-            Line(claim, *(column(each, key) for key in ("qubits", "estimate", "lower", "upper")))
+            banded(claim, each, "qubits", "estimate", "lower", "upper")
             for claim, each in grouped(series[name], "claim").items()
         ]
         panels.append(Lines(curves, name, "Qubits", label, references=[Reference(0.0)]))

@@ -2,8 +2,8 @@
 
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Bars, BarSeries, Block, Figure, Line, Lines, Reference
-from qrcaudit.report.sections.shaping import column, grouped, table
+from qrcaudit.report.document import Bars, BarSeries, Block, Figure, Lines, Panel, Reference
+from qrcaudit.report.sections.shaping import banded, column, grouped, table
 
 _RATE = ("false_advantage_rate", "rate_lower", "rate_upper")
 
@@ -14,12 +14,12 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     plain = [row for row in rows if not row["shuffle"]]
     bars = BarSeries("", *(column(plain, key) for key in _RATE))
     curves = [
-        Line(probe, column(each, "shuffle"), *(column(each, key) for key in _RATE))
+        banded(probe, each, "shuffle", *_RATE)
         for probe, each in grouped(rows, "probe").items()
         if len(each) > 1
     ]
     label = "False-advantage rate"
-    panels = [
+    panels: list[Panel] = [
         Bars(column(plain, "probe"), [bars], "By fault", y_label=label, references=nominal),
         Lines(
             curves, "Under label shuffling", "Share of labels shuffled", label, references=nominal

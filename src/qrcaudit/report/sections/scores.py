@@ -5,9 +5,9 @@ from statistics import fmean
 from qrcaudit.audit.referee import Audit
 from qrcaudit.audit.scores import Tuning
 from qrcaudit.core.keys import plain
+from qrcaudit.core.words import METRICS
 from qrcaudit.report.document import Bars, BarSeries, Block, Figure, Paragraph, Section, cell_text
 from qrcaudit.report.sections.shaping import column, grouped, table
-from qrcaudit.stats.metrics import METRICS
 
 _PLACE = {"dataset": "Data set", "cell": "Cell", "model": "Model"}
 _MOST_ROWS = 1500
@@ -80,7 +80,7 @@ def settings_section(audit: Audit) -> Section:
 
 def _limited(name: str, caption: str, rows: list[dict], headings: dict[str, str]) -> list[Block]:
     if len(rows) > _MOST_ROWS:
-        caption += f" These are the first {_MOST_ROWS:,} of {len(rows):,} rows; qrcaudit export writes all."
+        caption += f" The first {_MOST_ROWS:,} of {len(rows):,} rows; qrcaudit export writes all."
     return [table(name, caption, rows[:_MOST_ROWS], headings)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from qrcaudit.report.document import Table
+from qrcaudit.report.document import Line, Table
 
 Row = Mapping[str, Any]
 MOST_PANELS = 6
@@ -31,6 +31,10 @@ def grouped(rows: Iterable[Row], *keys: str) -> dict[Any, list[Row]]:
 
 def column(rows: Iterable[Row], key: str) -> list[Any]:
     return [row[key] for row in rows]
+
+
+def banded(label: str, rows: Sequence[Row], x: str, y: str, lower: str, upper: str) -> Line:
+    return Line(label, column(rows, x), column(rows, y), column(rows, lower), column(rows, upper))
 
 
 def spread_over(items: Sequence[Any], most: int = MOST_PANELS) -> list[Any]:
