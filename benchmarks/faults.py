@@ -89,6 +89,8 @@ class Run:
             self.process.kill()
         code = self.process.wait()
         noise = [line for line in self.log.read_text().splitlines() if " tasks, " not in line]
+        if ctrl_c and not noise and self.store.with_name("report.html").exists():
+            return "too late"  # the work was done, and Python was already shutting down
         if ctrl_c and (code != 130 or len(noise) != 1 or any(w.is_running() for w in workers)):
             raise SystemExit(f"Ctrl-C ended with code {code}:\n{self.log.read_text()}")
         if self.journal.exists():
