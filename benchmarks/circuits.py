@@ -87,9 +87,10 @@ def on_aer(
     return shots.z_means(weights, observables.masks(observables.paulis("z+zz", qubits)[:, ::-1]))
 
 
-def timed(run: Callable[[Array], Array], X: Array, seconds: float) -> tuple[float, Array]:
+def timed(
+    run: Callable[[Array], Array], X: Array, seconds: float, count: int = 1
+) -> tuple[float, Array]:
     """Seconds a row and the features, on more and more rows until a run takes long enough."""
-    count = 1
     while True:
         start = time.perf_counter()
         features = run(X[:count])
@@ -113,7 +114,8 @@ def compare(case: str, qubits: int, seconds: float) -> str:
         features = reservoir.fit_transform(X)
         ours = (time.perf_counter() - start) / len(X)
     else:
-        ours, features = timed(reservoir.fit_transform, X, seconds)
+        # Rows share vector registers, so one row alone costs as much as eight.
+        ours, features = timed(reservoir.fit_transform, X, seconds, count=32)
     runs = [
         timed(partial(on_aer, circuit, noise, repetitions, options), X, seconds)
         for options in aer_options(qubits, noise, repetitions)

@@ -144,7 +144,7 @@ def test_layers_end_at_barriers_and_encoding_only_keeps_the_inputs():
     text = HEADER + "input float x; barrier; h q; ry(x) q[0]; barrier; barrier q;"
     circuit = parse_qasm(text + "rzz(x) q[0], q[1]; cx q[0], q[1]; barrier q; measure q;")
     assert circuit.noise_points == (4, 6)
-    assert [gate.name for gate in circuit.encoding_only().gates] == ["ry"]
+    assert [gate.name for gate in circuit.encoding_only().gates] == ["h", "h", "h", "ry"]
 
 
 def doubling(body):

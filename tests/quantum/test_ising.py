@@ -101,7 +101,7 @@ def test_scaling_sees_the_training_rows_alone_and_clips():
     reservoir = IsingReservoir(qubits=1, input_scale=0.5).fit(train)
     step = 0.5 / np.sqrt(5 / 3)
     angles = reservoir._angles([[100, 10.5, -3]])[0, 0, :, 0]
-    np.testing.assert_allclose(angles, [np.pi / 2 + 2 * step, -0.5 * step, np.pi / 2])
+    np.testing.assert_allclose(angles, [np.pi / 2 + 2 * step, -0.5 * step, 0])
     constant = IsingReservoir(input_scale=1.0).fit(np.full((7, 2), 0.1))
     np.testing.assert_array_equal(constant._angles([[0.1, 3]]), np.pi / 2)
 

@@ -208,3 +208,11 @@ def test_the_gate_closes_on_a_linear_transform_alone():
     # One faint direction differs. The raw residual is tiny, but a label could live there.
     faint = np.c_[features[:, :5], features[:, 4] + 1e-3 * other[:, 0]]
     assert not gate(faint).closed(0.05)
+
+
+def test_the_planner_answers_in_rows_when_the_bounds_count_groups():
+    rng = np.random.default_rng(10)
+    labels, (ours, theirs) = rng.integers(2, size=100), rng.integers(2, size=(2, 8, 100))
+    once = compare(labels, ours, {"b": theirs}).needed
+    copies = (labels.repeat(20), ours.repeat(20, 1), {"b": theirs.repeat(20, 1)})
+    assert compare(*copies, groups=np.arange(2000) // 20).needed == (once[0], 20 * once[1])

@@ -104,14 +104,7 @@ def finding(
     needed = None
     if ours.verdict == "unresolved" and case.gains:
         pilots, answers = list(case.gains.values()), evidence.answer_key(cell.test_set)
-        rows_per_unit = len(answers.rows) / pilots[0].rows
-        needed = settle(pilots, alpha, margin, family, int(answers.available / rows_per_unit))
-        if needed:
-            needed = Design(
-                needed.replicates,
-                round(needed.rows * rows_per_unit),
-                needed.more_rows_than_available,
-            )
+        needed = settle(pilots, alpha, margin, family, answers.available, len(answers.rows))
     return Finding(
         case.claim,
         cell.dataset,

@@ -21,14 +21,17 @@ def read_history(evidence: Evidence, rule: Settings) -> History:
     # A version that was replaced before any task had finished showed nobody a result.
     seen = editions[max(i for i, edition in enumerate(editions) if not edition.results_before) :]
     claims_of: dict[str, set[str]] = {}
-    dropped_baselines: set[str] = set()
+    earlier_baselines: set[str] = set()
+    altered: set[str] = set()
     for edition in seen:
         for identity, baselines in edition.cells.items():
             if identity in current.cells:
-                dropped_baselines |= baselines.keys() - current.cells[identity].keys()
+                now = current.cells[identity]
+                altered.update(name for name in baselines if now.get(name) != baselines[name])
             elif identity.partition(":")[0] not in evidence.done and repair is None:
                 continue  # never run, unless its results were lost to damage
-            claims_of.setdefault(identity, set()).update(baselines.values())
+            claims_of.setdefault(identity, set()).update(claim for claim, _ in baselines.values())
+            earlier_baselines.update(baselines)
     metrics = {metric for edition in seen for metric in edition.audit["metrics"]}
     family = {
         claim: len(metrics) * sum(claim in claims for claims in claims_of.values())
@@ -41,9 +44,11 @@ def read_history(evidence: Evidence, rule: Settings) -> History:
         for name, value in rule.items()
         if first.audit.get(name, value) != value
     ]
-    if dropped_baselines:
-        names = ", ".join(sorted(dropped_baselines))
-        post_hoc.append(f"{names} was dropped from the baselines after results existed")
+    gone = earlier_baselines.difference(*current.cells.values())
+    for names, fate in ((gone, "dropped from"), (altered - gone, "changed among")):
+        if names:
+            listed = ", ".join(sorted(names))
+            post_hoc.append(f"{listed} was {fate} the baselines after results existed")
     if first.replicates != current.replicates:
         post_hoc.append(
             f"replicates was changed from {first.replicates} to {current.replicates} after "

@@ -15,6 +15,7 @@ QUESTIONS = {
     "practical": "Does it beat the models that a practitioner would use?",
     "beyond-simulation": "Does it beat a cheap classical imitation of itself?",
 }
+_STANDARD_COUNT = {"entanglement": 2, "matched": 5, "practical": 3, "beyond-simulation": 3}
 # The first of these that any cell has is the claim's headline: no cell may hide behind a "no".
 _PRECEDENCE = (
     "advantage",
@@ -84,7 +85,10 @@ def _sentence(found: Finding, margin: float, share: str, *, several: bool) -> st
     ruling, metric = found.calibrated, found.metric
     if ruling.verdict == "advantage":
         best = " in the best" if several else ""
-        return f"Yes{share}, by at least {size(ruling.lower, metric)}{best}."
+        names = [gain.baseline for gain in found.gains]
+        few = len(names) < _STANDARD_COUNT.get(found.claim, 0)
+        only = f" Only {', '.join(names)} ran." if few else ""
+        return f"Yes{share}, by at least {size(ruling.lower, metric)}{best}.{only}"
     if ruling.verdict == "disadvantage":
         return f"No: it is worse, by at least {size(-ruling.upper, metric)}."
     if ruling.verdict == "no-advantage" and ruling.reason:

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 from qrcaudit.audit.analysis import Context
 from qrcaudit.audit.cases import exact_method
+from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.history import History
 from qrcaudit.audit.scores import Tuning
 from qrcaudit.core.plan import CANDIDATE
+from qrcaudit.core.words import spelled
 
 # Up to about here a laptop holds the whole state vector, whatever the dynamics.
 LAPTOP_QUBITS = 30
+_LARGE_GAIN = 0.1  # fairly tuned maps of one width seldom differ by this much
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,15 @@ class Notice:
     first_screen: bool = True
 
 
-def notices(context: Context, history: History, tunings: list[Tuning]) -> list[Notice]:
+def notices(
+    context: Context, history: History, findings: list[Finding], tunings: list[Tuning]
+) -> list[Notice]:
     plan = context.evidence.plan
     found = _unfinished(context)
     if history.post_hoc:
         found.append(Notice("post-hoc", f"This audit is post hoc: {'; '.join(history.post_hoc)}."))
     found += [Notice("history", text) for text in history.notes]
-    found += _simulability(context)
+    found += _doubts(context, findings) + _simulability(context)
     if plan.caveats:
         found.append(Notice("unverified", " ".join(plan.caveats)))
     return found + _data(context) + _approximation(tunings) + _edges(tunings, plan.replicates)
@@ -41,6 +46,30 @@ def _unfinished(context: Context) -> list[Notice]:
     failed = f", and {len(errors):,} of them failed ({errors[0]})" if errors else ""
     text = f"{len(missing):,} task(s) are not done{failed}. Repeat `qrcaudit run` to do them."
     return [Notice("unfinished", text)]
+
+
+def _doubts(context: Context, findings: list[Finding]) -> list[Notice]:
+    """Reasons to look again at an advantage, which no parity check can settle."""
+    wins = [f for f in findings if f.calibrated.verdict == "advantage" and f.claim != "linear"]
+    tables = context.evidence.plan.study.get("baselines") or {}
+    custom = {spelled(name) for name, table in tables.items() if table.keys() & {"params", "tune"}}
+    beaten = {gain.baseline: None for found in wins for gain in found.gains}
+    found = []
+    if changed := [name for name in beaten if spelled(name) in custom]:
+        text = (
+            f"The study set the settings or ranges of {', '.join(changed)} itself, so the "
+            "advantage is only as fair as that choice."
+        )
+        found.append(Notice("customised", text))
+    large = [f for f in wins if f.metric != "log-loss" and f.calibrated.estimate > _LARGE_GAIN]
+    if large:
+        text = (
+            f"The gain over {large[0].strongest} exceeds {100 * _LARGE_GAIN:.0f} points. A gain "
+            "that large more often comes from a handicapped rival or a leak than from the "
+            "reservoir: explain it before you report it."
+        )
+        found.append(Notice("large-gain", text))
+    return found
 
 
 def _simulability(context: Context) -> list[Notice]:

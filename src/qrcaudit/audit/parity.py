@@ -15,7 +15,7 @@ CHECKS = {
     "preprocessing": "Every model got the same inputs, from PCA and scaling that saw no test row",
     "width": "Every matched feature map had the reservoir's number of features",
     "readout": "Every feature map had the same readout and the same choice of penalties",
-    "budget": "Every model had the same number of trials and the same selection metric",
+    "budget": "Every model had the same trials and selection metric, and no rival fewer shots",
     "provenance": "No measured feature is the label in disguise",
 }
 # A run resumed on another processor remakes its folds, and their last bits may differ.
@@ -115,6 +115,13 @@ class Parity:
         ):
             yield Violation("readout", f"{name} had another readout than the reservoir")
 
+        if (
+            matched
+            and (shortfall := _fewer_shots(ours, theirs))
+            and not cell.settings.get("measured")
+        ):
+            yield Violation("budget", f"{name} had {shortfall}")
+
         tried, rival_tried = len(ours.fit.trials), len(theirs.fit.trials)
         # A model that tried every one of several settings was not held back; nor was the linear
         # model, which has only the readout's penalty to choose.
@@ -125,3 +132,11 @@ class Parity:
             yield Violation(
                 "budget", f"{name} had {rival_tried} trial(s) and the reservoir {tried}"
             )
+
+
+def _fewer_shots(ours: Outcome, theirs: Outcome) -> str | None:
+    """No shots at all means exact values, which is more than any number of them."""
+    mine, rival = (each.fit.cost.shots if each.fit.cost else 0 for each in (ours, theirs))
+    if rival and (not mine or rival < mine):
+        return f"{rival:,} shots a row and the reservoir {f'{mine:,}' if mine else 'exact values'}"
+    return None

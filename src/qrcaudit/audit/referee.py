@@ -133,7 +133,7 @@ def _audit(evidence: Evidence, rule: Settings) -> Audit:
         scores,
         tunings,
         violations,
-        notices(context, history, tunings),
+        notices(context, history, findings, tunings),
         analyses,
         bool(history.post_hoc),
         len(plan.task_keys() - evidence.done),

@@ -83,8 +83,17 @@ class Circuit:
         return replace(self, gates=gates, noise_points=tuple(before[k] for k in self.noise_points))
 
     def encoding_only(self) -> "Circuit":
-        """Only the single-qubit gates that depend on inputs, with no layers and no layer noise."""
-        gates = tuple(gate for gate in self.gates if gate.varies and not gate.entangler)
+        """The single-qubit gates that take inputs, with no layers and no layer noise.
+
+        In a circuit that takes inputs, the fixed gates before the first entangler stay too, since
+        a phase encoding does nothing without its Hadamards.
+        """
+        first = next((k for k, gate in enumerate(self.gates) if gate.entangler), len(self.gates))
+        gates = tuple(
+            gate
+            for k, gate in enumerate(self.gates)
+            if not gate.entangler and (gate.varies or (self.inputs and k < first))
+        )
         return replace(self, gates=gates, noise_points=())
 
     def to_json(self) -> dict[str, Any]:

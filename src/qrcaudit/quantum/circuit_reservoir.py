@@ -1,5 +1,6 @@
 """A user's gate circuit as a reservoir, as a scikit-learn transformer."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,8 @@ class CircuitReservoir(TransformerMixin, BaseEstimator):
     circuit : Circuit, or the result of its `to_json()`
         Column k of the data is bound to its input k. If it declares no inputs, column k first
         turns qubit k mod n, in rounds that alternate RY and RZ.
-    input_scale : float or None
-        None binds the data as given. A number is their RMS around π/2 on the training rows.
+    input_scale, input_offset : float or None, and float
+        None binds the data as given. A number is their RMS around the offset on the training rows.
     noise : float or dict
         As `IsingReservoir`'s, on every qubit after each layer. Layers end at barriers. With no
         barrier between gates, one ends before a pair of qubits is coupled again. Noisy values
@@ -48,6 +49,7 @@ class CircuitReservoir(TransformerMixin, BaseEstimator):
         self,
         circuit: Any,
         input_scale: float | None = None,
+        input_offset: float = np.pi / 2,
         noise: Any = 0.0,
         observables: Any = "z+zz",
         shots: int | None = None,
@@ -56,6 +58,7 @@ class CircuitReservoir(TransformerMixin, BaseEstimator):
     ) -> None:
         self.circuit = circuit
         self.input_scale = input_scale
+        self.input_offset = input_offset
         self.noise = noise
         self.observables = observables
         self.shots = shots
@@ -123,9 +126,11 @@ class CircuitReservoir(TransformerMixin, BaseEstimator):
                 f"The circuit declares {declared} inputs ({shown}), but the data has {count} "
                 f"columns. Give {declared} columns, or change the circuit's inputs."
             )
-        # Declared inputs form one round, so that a scale centres each of them on π/2.
+        # Declared inputs form one round, so that a scale centres each of them on the offset.
         width = declared or circuit.qubits
-        self._encoding = Encoding.fit("angle", X, width, None, self.input_scale, seed)
+        offset = float(parameters.numbers(self.input_offset, "input_offset", "a number", (0,)))
+        encoding = Encoding.fit("angle", X, width, None, self.input_scale, seed)
+        self._encoding = replace(encoding, offset=offset)
         return circuit if declared else circuit.with_encoding(count)
 
 

@@ -4,8 +4,9 @@
     reupload     an upload before each layer, cycling through the inputs
     projection   a fixed Gaussian projection to n values, then `angle`
 
-With a scale s, an input x becomes s (clip(x) - mean) / rms, and RY rounds add π/2. The range, the
-mean and one RMS for all columns come from the training rows.
+With a scale s, an input x becomes s (clip(x) - mean) / rms. The range, the mean and one RMS for all
+columns come from the training rows. The very first round adds π/2, which puts each qubit on the
+equator. Later rounds must not: two such turns reach a pole, where Z is blind to an input's sign.
 """
 
 from dataclasses import dataclass
@@ -46,6 +47,7 @@ class Encoding:
     sources: Array  # (uploads, rounds, qubits): each rotation's input, or -1 for no rotation
     scaling: Scaling | None
     projection: Array | None  # (inputs, qubits)
+    offset: float = np.pi / 2
 
     @classmethod
     def fit(
@@ -80,6 +82,6 @@ class Encoding:
         else:
             angles = values.take(self.sources, axis=1) * used
         if self.scaling is not None:
-            used[:, 1::2] = False
-            angles = angles + np.pi / 2 * used
+            used[1:] = used[:, 1:] = False
+            angles = angles + self.offset * used
         return np.array(angles, order="C")  # never a view of X, which may be read-only

@@ -88,7 +88,7 @@ def compare(
     label = verdict(lower, upper, margin)
     design = None
     if label == "unresolved":
-        design = settle(list(contrasts.values()), alpha, margin, cells, None)
+        design = settle(list(contrasts.values()), alpha, margin, cells, None, len(truth))
     gains = {name: contrast.mean for name, contrast in contrasts.items()}
     needed = (design.replicates, design.rows) if design else None
     return Comparison(

@@ -37,12 +37,18 @@ def detectable_effect(pilot: Contrast, level: float, replicates: int, rows: int)
 
 
 def settle(
-    pilots: Sequence[Contrast], alpha: float, margin: float, cells: int, available: int | None
+    pilots: Sequence[Contrast],
+    alpha: float,
+    margin: float,
+    cells: int,
+    available: int | None,
+    test_rows: int | None = None,
 ) -> Design | None:
     """The cheapest design that settles the claim if the gains stay as measured.
 
     A design within the `available` test rows is preferred. None means that the pilot is too
-    small to say, or that the gain is too close to the margin for any practical design.
+    small to say, or that the gain is too close to the margin for any practical design. Where the
+    pilots count groups, `test_rows` is their number of rows, and the answer is in rows too.
     """
     replicates, rows = pilots[0].replicates, pilots[0].rows
     if replicates < 2 or rows < 2:
@@ -56,13 +62,14 @@ def settle(
             return all(gap >= effect for gap, effect in gaps)
         return any(-gap >= effect for gap, effect in gaps)
 
-    limit = MOST_ROWS if available is None else max(available, rows)
+    group_size = (test_rows or rows) / rows
+    limit = MOST_ROWS if available is None else max(int(available / group_size), rows)
     counts = range(replicates, max(MOST_REPLICATES, replicates) + 1)
     designs = []
     for size in {rows, limit, *(n for n in _round_numbers() if n > rows)}:
         if enough(counts[-1], size):
             least = counts[bisect_left(counts, True, key=lambda count: enough(count, size))]
-            designs.append(Design(least, size, size > limit))
+            designs.append(Design(least, round(size * group_size), size > limit))
     return min(
         designs,
         key=lambda d: (d.more_rows_than_available, d.replicates * d.rows, d.rows),

@@ -30,7 +30,8 @@ class Edition:
     results_before: int  # outcomes that already existed when it was first run
     replicates: int
     audit: Settings
-    cells: dict[str, dict[str, str]]  # each cell's identity, then its baselines' claims by name
+    # By a cell's identity, then a baseline's name: its claim, and its first task's key.
+    cells: dict[str, dict[str, list[str]]]
     environment: Settings
 
     @classmethod
@@ -42,7 +43,10 @@ class Edition:
             results_before,
             plan.replicates,
             plan.audit,
-            {c.identity: {arm.name: str(arm.claim) for arm in c.baselines} for c in plan.cells},
+            {
+                c.identity: {a.name: [str(a.claim), a.keys[0]] for a in c.baselines}
+                for c in plan.cells
+            },
             environment,
         )
 

@@ -10,7 +10,7 @@ from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Readout, Space, without
 from qrcaudit.core.plan import CANDIDATE, ModelSpec
 from qrcaudit.core.words import spelled
-from qrcaudit.study.build import UserCode, build_estimator
+from qrcaudit.study.build import TIME_FACTOR, UserCode, build_estimator
 from qrcaudit.study.candidates import CIRCUIT, ISING, RYDBERG, SPACES, Candidate, default_space
 from qrcaudit.study.foreign import foreign_spec, setting_names
 from qrcaudit.study.rehearsal import rehearse
@@ -51,6 +51,8 @@ _CONTROL_TIME: Space = {"time": {"log": [0.02, 1.0]}}
 # A lone atom's Z is even in its detuning, so at no offset it loses the sign of its input. The
 # interactions break that symmetry by a mere shift, which the control must be free to imitate.
 _CONTROL_OFFSET: Space = {"offset": {"linear": [2.0, 10.0]}}
+# Likewise, a circuit that takes an input twice turns a lone qubit from π/2 to a pole.
+_CONTROL_ANGLE: Space = {"input_offset": {"linear": [0.2, 2.2]}}
 _ENGINE = ("engine", "engine_options")
 
 
@@ -145,16 +147,17 @@ def _control(kind: str, candidate: Candidate) -> ModelSpec:
         reduced = (
             circuit.without_entanglers() if kind == "non-entangling" else circuit.encoding_only()
         )
-        params["circuit"] = reduced.to_json()
+        params = {**without(params, "input_offset"), "circuit": reduced.to_json()}
+        tune = {**tune, **_CONTROL_ANGLE}
     elif kind == "encoding-only":
         params = {**params, "g": 0.0, "time": 0.0}
         tune = {name: tune[name] for name in tune.keys() & {"input_scale", "encoding"}}
-    elif model.path == ISING and not isinstance(params.get("time"), list):
-        params, tune = {**without(params, "time"), "g": 0.0}, {**tune, **_CONTROL_TIME}
     elif model.path == RYDBERG:
         params, tune = {**without(params, "offset"), "g": 0.0}, {**tune, **_CONTROL_OFFSET}
+    elif isinstance({**corners(tune)[0], **params}.get("time"), list):
+        params, tune = {**params, "g": 0.0}, {**tune, TIME_FACTOR: _CONTROL_TIME["time"]}
     else:
-        params["g"] = 0.0
+        params, tune = {**without(params, "time"), "g": 0.0}, {**tune, **_CONTROL_TIME}
     return replace(model, params=params, tune=without(tune, *params))
 
 
@@ -168,7 +171,8 @@ def _surrogates(
     # A pure state cannot carry noise, so the matrix-product state imitates the clean reservoir.
     dropped = ("shots", *_ENGINE, *(["noise"] if kind == "mps" else []))
     params = {**without(model.params, *dropped), "engine": kind}
-    model = replace(model, params=params, tune=without(model.tune, *dropped))
+    exact_space = without(default_space(model.path, params), *params, *candidate.own_space)
+    model = replace(model, params=params, tune={**without(model.tune, *dropped), **exact_space})
     models = {label: model}
     if kind in _DIALS:
         option, standard = _DIALS[kind]

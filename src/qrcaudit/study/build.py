@@ -19,6 +19,7 @@ from qrcaudit.quantum import observables
 
 OBJECT = "<object>"  # the path of a model given from Python; its `source` finds it
 INPUT_GAIN = "input_gain"  # a factor on the inputs, which tunes any foreign model's bandwidth
+TIME_FACTOR = "time_factor"  # a factor on all probe times, by which a control tunes them
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCo
     gain = params.pop(INPUT_GAIN, None)
     if spec.path.startswith("qrcaudit.") and "measurements" in params:
         params["observables"] = _chosen_observables(params.pop("measurements"), seed)
+    if spec.path.startswith("qrcaudit.") and TIME_FACTOR in params:
+        params["time"] = (params.pop(TIME_FACTOR) * np.asarray(params["time"])).tolist()
     template = code.template(spec)
     if isinstance(template, type):
         estimator = template(**params)

@@ -42,7 +42,8 @@ class Candidate:
     model: ModelSpec
     width: int  # features offered to the readout
     qubits: int | None = None
-    shots: int | None = None
+    shots: int | None = None  # for one row, over all measurement settings and probe times
+    own_space: frozenset[str] = frozenset()  # the ranges that the study itself set
 
 
 def default_space(path: str, params: Settings) -> Space:
@@ -89,7 +90,16 @@ class Simulated:
         if len(shapes) > 1:
             raise InputError("quantum.tune changes the number of features. Use grid for that.")
         ((qubits, width),) = shapes
-        return _with_measurements(Candidate(model, width, qubits, params.get("shots")), settings)
+        candidate = _with_measurements(
+            Candidate(model, width, qubits, None, frozenset(tune)), settings
+        )
+        if not params.get("shots"):
+            return candidate
+        # A random choice of observables may need any of the pool's measurement settings.
+        counted = model if settings.get("selection") == "random" else candidate.model
+        return replace(
+            candidate, shots=rehearse(counted, corners(space)[0], inputs, self.code).cost_.shots
+        )
 
     @cached_property
     def inputs(self) -> int | None:

@@ -90,7 +90,7 @@ class Counted(Measured):
         readout = readout_for(self.study.budget.readout, settings)
         qubits = next(iter(self.counts.values())).qubits
         model = ModelSpec(RECORDED, params, {}, readout, source)
-        return Candidate(model, len(names), qubits, max(in_basis))
+        return Candidate(model, len(names), qubits, sum(in_basis))
 
 
 def _matched(counts: Counts, dataset: Dataset) -> Counts:

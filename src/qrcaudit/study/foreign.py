@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import sys
 from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any
 
 import joblib
@@ -48,7 +49,7 @@ def foreign_spec(
     if isinstance(model, str):
         return ModelSpec(model, fixed, space, readout, _code_version(model))
     try:
-        source = joblib.hash(thing)
+        source = joblib.hash([thing, _own_code(thing)])
     except Exception as error:
         raise InputError(
             f"{where}.model cannot be named by its content ({error}). Define it in a module, "
@@ -58,11 +59,32 @@ def foreign_spec(
     return ModelSpec(OBJECT, fixed, space, readout, source)
 
 
+def _own_code(thing: Any) -> list[Any]:
+    """The bytecode of the user's classes and functions in a model. A pickle holds only names."""
+    if isinstance(thing, CodeType):
+        return [thing.co_code, thing.co_names, [_own_code(item) for item in thing.co_consts]]
+    if isinstance(thing, FunctionType):
+        return [] if _is_installed(thing.__module__) else _own_code(thing.__code__)
+    if isinstance(thing, type):
+        classes = [kind for kind in thing.__mro__ if not _is_installed(kind.__module__)]
+        members = [item for kind in classes for item in vars(kind).values()]
+        return [_own_code(item) for item in members if isinstance(item, FunctionType)]
+    if hasattr(thing, "get_params"):
+        return [_own_code(type(thing)), *map(_own_code, thing.get_params().values())]
+    return [thing] if isinstance(thing, int | float | str | tuple) else []
+
+
+def _is_installed(module: str) -> bool:
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    standard = module.partition(".")[0] in sys.stdlib_module_names
+    return standard or bool({"site-packages", "dist-packages"} & set(Path(file).parts))
+
+
 def _code_version(path: str) -> str:
     """A package's version, or the digest of a user's own file, so that an edit reruns its tasks."""
     name = path.rpartition(":" if ":" in path else ".")[0].removesuffix(".py")
     file = getattr(sys.modules[name], "__file__", None)
     version = getattr(sys.modules[name.partition(".")[0]], "__version__", None)
-    if file is None or (version and {"site-packages", "dist-packages"} & set(Path(file).parts)):
+    if file is None or (version and _is_installed(name)):
         return str(version)
     return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:24]

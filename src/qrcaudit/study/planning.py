@@ -167,8 +167,8 @@ class _Planner:
                 "width": candidate.model.readout.keep or candidate.width,
                 "measured": maker is not self.simulated,
             }
-            if settings.get("shots") == "all":
-                known["shots_available"] = candidate.shots
+            if isinstance(maker, Counted) and settings.get("shots") == "all":
+                known["shots_available"] = (candidate.shots or 0) // len(maker.counts)
             diagnostics = self._diagnostics(candidate, arms[0])
             cell = Cell(
                 dataset.name, cell_label(axes), axes, known, arms, work.test_set(fold), diagnostics
