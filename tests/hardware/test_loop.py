@@ -110,6 +110,8 @@ def test_counts_replace_only_the_candidate(folder):
     assert (device.tunings[0].engine, device.tunings[0].cost.shots) == ("device", 1600)
     texts = " ".join(notice.text for notice in device.notices)
     assert "chosen in simulation" in texts and "measured elsewhere" not in texts
+    (imitations,) = (a.tables["imitations"] for a in device.analyses if a.name == "imitation")
+    assert imitations[0]["operations"] is None
     # What is known of the circuit still holds on a device.
     assert device.claims[1].reason == simulated.claims[1].reason
     for run, key in zip(read_manifest(folder / "out").runs, theirs.candidate.keys, strict=True):
@@ -135,6 +137,11 @@ def test_counts_may_come_back_by_id(folder):
         ("out/manifest.json", lambda text: text.replace('"test": [', '"test": [0,'), "other fold"),
         ("out/*/*counts.json", lambda text: json.dumps(json.loads(text)[1:]), "59 rows of counts"),
         ("out/*/*counts.json", lambda text: json.dumps([{"010": 9}] * 60), "has 9 shots"),
+        (
+            "out/*/*counts.json",
+            lambda t: json.dumps(dict(enumerate(json.loads(t)))),
+            "count up from",
+        ),
         ("out/*/*counts.json", None, "1 of a cell's 8 circuit files are missing"),
     ],
 )

@@ -133,7 +133,8 @@ def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -
 
 def _series(cell: Cell) -> str:
     """What a cell has in common with those that differ from it only in size."""
-    others = [f"{k}={v}" for k, v in cell.axes.items() if k not in ("qubits", "components")]
+    size = "qubits" if "qubits" in cell.axes else "components"
+    others = [f"{name}={value}" for name, value in cell.axes.items() if name != size]
     return ", ".join([cell.dataset, *others])
 
 

@@ -57,13 +57,7 @@ def size(value: float, metric: str, *, signed: bool = False, unit: bool = True) 
 def _answer(family: list[Finding], margin: float, policy: str) -> Answer:
     counts = Counter(found.calibrated.verdict for found in family)
     verdict = next(verdict for verdict in _PRECEDENCE if counts[verdict])
-    example = max(
-        (found for found in family if found.calibrated.verdict == verdict),
-        key=lambda f: (
-            not f.complete,
-            f.calibrated.lower if verdict == "advantage" else f.calibrated.upper,
-        ),
-    )
+    example = max((f for f in family if f.calibrated.verdict == verdict), key=_standing)
     details = [_figures(example, named=len(family) > 1)]
     if len(family) > 1:
         tally = ", ".join(
@@ -79,6 +73,16 @@ def _answer(family: list[Finding], margin: float, policy: str) -> Answer:
     return Answer(
         claim, QUESTIONS[claim], verdict, sentence, " ".join(filter(None, details)), example
     )
+
+
+def _standing(found: Finding) -> tuple[bool, float]:
+    """Among findings of one verdict, the largest speaks for all. Missing work comes first."""
+    ruling = found.calibrated
+    if not found.complete or not found.gains:
+        return True, 0.0
+    if ruling.verdict in ("no-advantage", "disadvantage"):
+        return False, ruling.upper
+    return False, ruling.lower if ruling.verdict == "advantage" else ruling.estimate
 
 
 def _sentence(found: Finding, margin: float, share: str, *, several: bool) -> str:
@@ -101,7 +105,8 @@ def _sentence(found: Finding, margin: float, share: str, *, several: bool) -> st
         return f"No verdict{share}: {ruling.reason}."
     if not found.complete:
         return f"No verdict yet: {ruling.reason}."
-    return f"Unresolved{share}. {advice(found, margin)}"
+    which = " For the most favourable:" if several else ""
+    return f"Unresolved{share}.{which} {advice(found, margin)}"
 
 
 def advice(found: Finding, margin: float) -> str:

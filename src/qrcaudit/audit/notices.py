@@ -78,9 +78,11 @@ def _simulability(context: Context) -> list[Notice]:
     found = []
     if reasons:
         covered = reasons.total()
-        share = f"In {covered} of {len(cells)} cells: " if covered < len(cells) else ""
+        reason, count = reasons.most_common(1)[0]
+        share = f"In {count} of {len(cells)} cells: " if count < len(cells) else ""
+        others = f" Another exact method covers {covered - count} more." if count < covered else ""
         text = (
-            f"{share}{reasons.most_common(1)[0][0]} "
+            f"{share}{reason}{others} "
             "No score that it reaches is evidence of a computational advantage."
         )
         found.append(Notice("simulable", text))
@@ -129,11 +131,18 @@ def _approximation(tunings: list[Tuning]) -> list[Notice]:
 
 def _edges(tunings: list[Tuning], replicates: int) -> list[Notice]:
     """Ranges that look too narrow: most replicates chose the edge, or many gained clearly there."""
+    # Cells are pooled, since among hundreds some would press an edge by chance.
+    fits = Counter((tuning.dataset, tuning.model) for tuning in tunings)
+    at_edge: Counter[tuple[str, str, str]] = Counter()
+    costly: Counter[tuple[str, str, str]] = Counter()
+    for tuning in tunings:
+        for total, own in ((at_edge, tuning.at_edge), (costly, tuning.costly_edge)):
+            total.update({(tuning.dataset, tuning.model, name): own[name] for name in sorted(own)})
     pressed = {
-        f"{tuning.model} ({name})": None
-        for tuning in tunings
-        for name, count in tuning.at_edge.items()
-        if count > 0.75 * replicates or tuning.costly_edge.get(name, 0) > replicates / 3
+        f"{model} ({name})": None
+        for (dataset, model, name), count in at_edge.items()
+        if count > 0.75 * replicates * fits[dataset, model]
+        or costly[dataset, model, name] > replicates * fits[dataset, model] / 3
     }
     if not pressed:
         return []

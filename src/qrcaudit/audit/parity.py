@@ -115,11 +115,8 @@ class Parity:
         ):
             yield Violation("readout", f"{name} had another readout than the reservoir")
 
-        if (
-            matched
-            and (shortfall := _fewer_shots(ours, theirs))
-            and not cell.settings.get("measured")
-        ):
+        shortfall = _fewer_shots(ours, theirs, cell.settings.get("measured", False))
+        if matched and shortfall:
             yield Violation("budget", f"{name} had {shortfall}")
 
         tried, rival_tried = len(ours.fit.trials), len(theirs.fit.trials)
@@ -134,9 +131,9 @@ class Parity:
             )
 
 
-def _fewer_shots(ours: Outcome, theirs: Outcome) -> str | None:
-    """No shots at all means exact values, which is more than any number of them."""
+def _fewer_shots(ours: Outcome, theirs: Outcome, measured: bool) -> str | None:
+    """No shots at all means exact values, or for measured features that their number is unknown."""
     mine, rival = (each.fit.cost.shots if each.fit.cost else 0 for each in (ours, theirs))
-    if rival and (not mine or rival < mine):
+    if rival and (rival < mine if mine else not measured):
         return f"{rival:,} shots a row and the reservoir {f'{mine:,}' if mine else 'exact values'}"
     return None

@@ -8,7 +8,7 @@ from typing import Any
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.core.fitting import Cost, Settings
 from qrcaudit.core.keys import canonical
-from qrcaudit.core.plan import Arm, Cell
+from qrcaudit.core.plan import Arm, Cell, Outcome
 from qrcaudit.core.words import METRICS
 from qrcaudit.stats.metrics import as_reported
 
@@ -83,14 +83,23 @@ class Scorer:
             dict(Counter(name for fit in fits for name in fit.edges)),
             _typical([fit.notes.get("engine") for fit in fits]),
             max(errors, default=None),
-            mean_cost(self.evidence, arm),
+            _averaged([fit.cost for fit in fits]),
             fmean(outcome.seconds for outcome in outcomes),
         )
 
 
+def known_cost(outcome: Outcome) -> Cost | None:
+    """Of a device only the readout was counted, which would make it look almost free."""
+    return None if outcome.fit.notes.get("engine") == "device" else outcome.fit.cost
+
+
 def mean_cost(evidence: Evidence, arm: Arm) -> Cost | None:
     """The counted cost of one prediction, averaged over the replicates."""
-    costs = [outcome.fit.cost for outcome in evidence.outcomes(arm) if outcome.fit.cost]
+    return _averaged(list(map(known_cost, evidence.outcomes(arm))))
+
+
+def _averaged(each: list[Cost | None]) -> Cost | None:
+    costs = list(filter(None, each))
     if not costs:
         return None
     return Cost(

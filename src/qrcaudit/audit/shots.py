@@ -12,7 +12,8 @@ def shots_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
     curves: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for found in findings:
         cell, ruling = cells[found.dataset, found.cell], found.calibrated
-        if "shots" in cell.axes and found.metric == context.rule["metrics"][0]:
+        judged = found.complete and ruling.verdict != "inadmissible"
+        if judged and "shots" in cell.axes and found.metric == context.rule["metrics"][0]:
             curves[_series(cell), found.claim].append(
                 {
                     "series": _series(cell),
@@ -40,7 +41,12 @@ def shots_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
         if len(changing) > 1:
             sentence += f" In all, {len(changing)} of {len(swept)} verdicts change with the shots."
     tables = {"shots_gains": [row for curve in swept for row in curve]}
-    return [Analysis("shots", "Dependence on the shots", [sentence], tables, headline=sentence)]
+    # In a large grid some bounds always cross a threshold, which is news only for an advantage.
+    news = len({series for series, _ in curves}) == 1 or any(
+        row["verdict"] == "advantage" for curve in changing for row in curve
+    )
+    headline = sentence if news else None
+    return [Analysis("shots", "Dependence on the shots", [sentence], tables, headline=headline)]
 
 
 def _series(cell: Cell) -> str:

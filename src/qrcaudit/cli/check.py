@@ -66,6 +66,8 @@ def _study(tables: list[Path], given: Settings) -> Settings:
             given["observables"] = observable_list(given["observables"])
         if "shots" in given:
             words = ",".join(given["shots"]).replace(",", " ").split()
+            if any(word.startswith("0") for word in words):
+                raise InputError("Write --shots with no thousands separator, as in 64,1024.")
             given["shots"] = [int(word) if word.isdecimal() else word for word in words]
     elif "features" not in given:
         raise InputError(

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
+from qrcaudit import __version__
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Settings
 from qrcaudit.core.keys import seed_for
@@ -67,6 +68,7 @@ class Run(BaseModel):
 class Manifest(BaseModel):
     format: Literal[1] = 1
     study: str
+    release: str = __version__  # of qrcaudit, whose numerics the tasks' names depend on
     runs: list[Run]
     ids: dict[str, list[str]]  # for each data set that has ids of its own, those of all its rows
 
@@ -180,6 +182,11 @@ def measured_features(root: Path, run: Run, bit_order: str) -> tuple[Array, int]
 
 def _for_rows(counts: Counts, run: Run) -> Counts:
     ids = tuple(map(str, run.rows.joined()))
+    if counts.ids and counts.ids != ids and counts.ids == tuple(map(str, range(len(ids)))):
+        raise InputError(
+            f"its ids count up from 0, so they could be either lines or ids of {run.angles}. "
+            "Save the counts as a plain list, in the order of that file's lines."
+        )
     if counts.ids:
         counts = in_order(counts, ids, run.angles)
     elif len(counts) != len(ids):

@@ -90,6 +90,7 @@ class Device:
                 f"{self.path} was written for another study, or another version of "
                 f"{self.manifest.study!r}: it lacks this reservoir's replicate {number}. Restore "
                 "the seed, replicates, [data], [budget] and [quantum] that it was written for, "
+                f"and use qrcaudit {self.manifest.release}, which wrote it; "
                 "or run `qrcaudit circuits` again."
             )
         if run.rows != fold_rows(self.work.datasets[task.fold.dataset], task.fold):

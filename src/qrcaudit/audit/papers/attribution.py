@@ -71,7 +71,10 @@ def _tau(context: Context, cases: list[Case], family: int) -> Row:
         return {**dict.fromkeys(_BOUNDS), "sign": reason, "calibrated_sign": reason}
     cells = [case.cell for case in cases]
     ours, control = (shared.averaged(context, cells, model) for model in (CANDIDATE, CONTROL))
-    return _effect(context, cells[0], ours - control, family)
+    effect = _effect(context, cells[0], ours - control, family)
+    if any(case.gates[CONTROL] == "closed" for case in cases):
+        effect["calibrated_sign"] = "equivalent-features"
+    return effect
 
 
 def _effect(context: Context, cell: Cell, differences: Array, family: int) -> Row:
@@ -110,7 +113,7 @@ def attribution(context: Context) -> list[Analysis]:
         "ρ is the gain from optimized observables over the gain from entanglement, at an equal "
         f"budget. Of {len(rows)} bins, with a guard of {context.rule['guard']:g}, it is "
         f"undefined in {sum(row['ratio'] is None for row in rows)}, and Fieller's interval is "
-        f"unbounded in {sum(math.isinf(row['fieller_upper']) for row in rows)}. The larger effect "
+        f"unbounded in {sum(math.isinf(row['fieller_upper']) for row in rows)}. What adds more "
         f"is, as published, {_tally(rows, 'dominant')}; by the calibrated Shapley split, "
         f"{_tally(rows, 'calibrated_dominant')}."
     )

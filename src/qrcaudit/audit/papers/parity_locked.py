@@ -32,19 +32,21 @@ def _ruling(context: Context, case: Case) -> Ruling:
 def analyses(context: Context) -> list[Analysis]:
     claims = [robust_gap(context), entanglement(context), *attribution(context)]
     tables = {name: rows for analysis in claims for name, rows in analysis.tables.items()}
-    return [*_closure(tables), *claims, _allocation(context), shared.identities()]
+    return [*_closure(context, tables), *claims, _allocation(context), shared.identities()]
 
 
-def _closure(tables: dict[str, list[Row]]) -> list[Analysis]:
+def _closure(context: Context, tables: dict[str, list[Row]]) -> list[Analysis]:
     """The paper's three claims, each with its label under both rules."""
     rows: list[tuple[str, ...]] = []
     if gaps := tables.get("robust_gap"):
-        published, ours = gaps[:2]
+        claim, (published, ours) = shared.claims_of(context)[0], gaps[:2]
         labels = published["label"], ours["calibrated_label"]
-        rows.append(("A robust advantage on the harder tiers", *labels))
+        # An easier claim must not stand in for one whose cells failed or were unfair.
+        labels = labels if ours["claim"] == claim else ("unresolved", "unresolved")
+        rows.append((f"A robust advantage on the harder tiers ({claim})", *labels))
     for table, claim, column, wanted in (
-        ("entanglement_frontier", "Entanglement helps", "sign", "positive"),
-        ("attribution", "Observables matter more than dynamics", "dominant", "observables"),
+        ("entanglement_frontier", "Entanglement helps at all (no margin)", "sign", "positive"),
+        ("attribution", "Observables add more than dynamics", "dominant", "observables"),
     ):
         if table in tables:
             columns = ([row[c] for row in tables[table]] for c in (column, f"calibrated_{column}"))

@@ -11,13 +11,14 @@ import numpy as np
 from qrcaudit.audit.analysis import Context
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.papers.shared import arm_of
+from qrcaudit.audit.scores import known_cost
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.plan import Arm
 
 
 def counted(context: Context, arm: Arm) -> Array | None:
     """(replicates, 3) operations, bytes and shots; None where a model cannot be counted."""
-    costs = [outcome.fit.cost for outcome in context.evidence.outcomes(arm)]
+    costs = list(map(known_cost, context.evidence.outcomes(arm)))
     rows = [(cost.operations, cost.memory, cost.shots) for cost in costs if cost]
     return np.array(rows, dtype=float) if rows and len(rows) == len(costs) else None
 

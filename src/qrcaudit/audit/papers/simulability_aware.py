@@ -85,11 +85,11 @@ def _conditions(context: Context, cases: list[Case]) -> Analysis:
     strata = _strata(context, cases, rows)
     total, replicates = strata[0], context.evidence.plan.replicates
     rivals = list(dict.fromkeys(name for case in judged for name in case.gains))
-    bound = total["calibrated_upper"]
+    bound, what = total["calibrated_upper"], "every gain over the strongest rival"
     headline = (
         f"Against {' and '.join(rivals)}, {total['positive']} of {len(rows):,} conditions are "
         f"positive as published and {total['calibrated_positive']} under the calibrated rule"
-        + (f", which bounds every gain by {size(bound, metric)}." if math.isfinite(bound) else ".")
+        + (f", which bounds {what} by {size(bound, metric)}." if math.isfinite(bound) else ".")
     )
     radii = (
         published.hoeffding_radius(replicates, alpha),

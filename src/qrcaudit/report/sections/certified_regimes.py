@@ -19,7 +19,6 @@ from qrcaudit.report.document import (
 )
 from qrcaudit.report.sections.papers import (
     CALIBRATED,
-    PLACE,
     best_first,
     gain_map,
     long_table,
@@ -61,7 +60,15 @@ def _regimes(analysis: Analysis, audit: Audit) -> list[Block]:
     volume |= {"uncertified": "Uncertified", "blocked_rate": "Gate-blocked rate"}
     volume |= {"mean_gain": "Mean gain", "mean_sd": "Mean SD"}
     ours = {"calibrated_certified": "Certified, calibrated"}
-    top = {**PLACE, "estimate": "Gain", "lower": "Holm lower", "holm_reject": "Holm rejects"}
+    # The best cells may all be of one data set, which must still be named.
+    best = [{**row, "set": row["dataset"]} for row in best_first(rows, "lower")[:_TOP_CELLS]]
+    top = {
+        "set": "Data set",
+        "cell": "Cell",
+        "estimate": "Gain",
+        "lower": "Holm lower",
+        "holm_reject": "Holm rejects",
+    }
     policies = {"margin": "Margin", "alpha": "α", "dataset": "Data set", "certified": "Certified"}
     return [
         *_maps(rows, audit),
@@ -69,7 +76,7 @@ def _regimes(analysis: Analysis, audit: Audit) -> list[Block]:
         table(
             "top-cells",
             "The top cells, by their Holm-corrected lower bound on the cost-normalized gain.",
-            best_first(rows, "lower")[:_TOP_CELLS],
+            best,
             {**top, "status": "Status", **CALIBRATED},
         ),
         Figure(

@@ -60,12 +60,10 @@ def section(audit: Audit) -> Section:
 def _note(found: Finding, margin: float) -> str:
     ruling = found.calibrated
     if ruling.verdict == "unresolved" and found.complete:
-        design = found.needed
-        return (
-            f"needs {design.replicates:,} × {design.rows:,} rows"
-            if design
-            else advice(found, margin)
-        )
+        if (design := found.needed) is None:
+            return advice(found, margin)
+        lacking = ", more than there are" if design.more_rows_than_available else ""
+        return f"needs {design.replicates:,} replicates of {design.rows:,} rows{lacking}"
     simulable = ruling.reason and ruling.verdict in ("no-advantage", "disadvantage")
     return "exactly simulable" if simulable else ruling.reason
 

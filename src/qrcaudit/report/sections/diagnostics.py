@@ -40,8 +40,9 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     ceiling = table(
         "ceiling",
         "Validation accuracy from up to 1,000 training rows, with the measured observables and "
-        "with the optimal operator on the noiseless state. Evolution after the encoding cannot "
-        "change the second, so it is the ceiling for this encoding, up to sampling error.",
+        "with the optimal operator on the final noiseless state. Where the data enters only "
+        "before the evolution, no evolution can change the second, so it is the ceiling for this "
+        "encoding, up to sampling error.",
         tables["ceiling"],
         {
             **_PLACE,
