@@ -128,7 +128,7 @@ def draw(ax: Axes, panel: Panel, key: Key, width: float, tall: float) -> None:
             _bars(ax, panel, key, flat=False)
             labels.name_columns(ax, panel.categories, width - 0.7)
     room = width - 0.7 - min(_name_width(width), labels.widest(_row_names(panel, width)))
-    ax.set_title(labels.fit(panel.title, 0.9 * room, 3), y=1.0)
+    ax.set_title(labels.fit(panel.title, 0.8 * room, 3), y=1.0)
     ax.set_xlabel(labels.fit(x_label, room + 0.4, 2))
     ax.set_ylabel(labels.fit(y_label, tall - 0.5, 2))
 
