@@ -115,3 +115,11 @@ def test_commands_import_lazily(run, command, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert unwanted not in imported
+
+
+def test_an_interrupt_inside_an_exec_still_exits_with_130(tmp_path):
+    (tmp_path / "stopped.py").write_text("exec('raise KeyboardInterrupt')")
+    (tmp_path / "study.toml").write_text('[data]\n[quantum]\nmodel = "stopped:model"')
+    command = [sys.executable, "-m", "qrcaudit", "plan", str(tmp_path / "study.toml")]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr.count("\n")) == (130, 1)

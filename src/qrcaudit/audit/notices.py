@@ -131,13 +131,20 @@ def _approximation(tunings: list[Tuning]) -> list[Notice]:
 
 def _edges(tunings: list[Tuning], replicates: int) -> list[Notice]:
     """Ranges that look too narrow: most replicates chose the edge, or many gained clearly there."""
+    # The readout's own grid is left out, since no study can widen it.
     # Cells are pooled, since among hundreds some would press an edge by chance.
     fits = Counter((tuning.dataset, tuning.model) for tuning in tunings)
     at_edge: Counter[tuple[str, str, str]] = Counter()
     costly: Counter[tuple[str, str, str]] = Counter()
     for tuning in tunings:
         for total, own in ((at_edge, tuning.at_edge), (costly, tuning.costly_edge)):
-            total.update({(tuning.dataset, tuning.model, name): own[name] for name in sorted(own)})
+            total.update(
+                {
+                    (tuning.dataset, tuning.model, name): own[name]
+                    for name in sorted(own)
+                    if name in tuning.chosen
+                }
+            )
     pressed = {
         f"{model} ({name})": None
         for (dataset, model, name), count in at_edge.items()

@@ -322,6 +322,9 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         _stop("error: this machine ran out of memory. Finished work is kept.", WORK_FAILED)
     except KeyboardInterrupt:
+        # An interrupt that passed through an exec, as when a dataclass is made, leaves Python set
+        # to end by the signal in place of our exit code. The next exec clears that.
+        exec("")
         _stop("Interrupted. Finished work is kept: repeat the command to resume.", INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
