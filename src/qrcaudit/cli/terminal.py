@@ -19,7 +19,7 @@ def print_ladder(audit: Audit) -> None:
 
     def say(text: str, style: str = "", indent: int = 0) -> None:
         line = Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), style)
-        if console.is_terminal:
+        if text and console.is_terminal:
             console.print(Padding(line, (0, 0, 0, indent), expand=False))
         else:
             console.print(" " * indent + line.plain, markup=False, emoji=False, soft_wrap=True)

@@ -27,6 +27,7 @@ from qrcaudit.quantum.problem import Engine, Estimate, Noise, Problem
 
 _METHODS: tuple[type[Engine], ...] = (ChainTransfer, Heisenberg, DensityMatrix)
 _TYPICAL_ROWS = 2000  # weighs a cone's set-up against its time per row
+_MOST_NEIGHBOURS = 32  # no memory holds a wider cone, and even laying it out is slow
 _BLOCK_VALUES = 2**20
 
 Factor = tuple[tuple[int, int], ...]  # (qubit, letter) pairs
@@ -56,6 +57,9 @@ class LightCone(Engine):
             return NEEDS_LAYERS
         if problem.paulis is None and not problem.is_open_chain:
             return "a distribution depends on every qubit, so it needs an open chain"
+        neighbours = np.count_nonzero(problem.couplings + problem.couplings.T, axis=0)
+        if problem.time and neighbours.min() > _MOST_NEIGHBOURS:
+            return f"every qubit has over {_MOST_NEIGHBOURS} couplings, so no cone is small"
         return None
 
     @classmethod
