@@ -19,6 +19,7 @@ class Evidence:
         self.store = store
         self.plan = store.plan()
         self.done = store.done()
+        self.missing = self.plan.task_keys() - self.done
         self.failures = store.failures()
         self.answer_key = cache(store.answer_key)
         self.fold = lru_cache(maxsize=256)(store.fold)

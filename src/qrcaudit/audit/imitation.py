@@ -133,9 +133,7 @@ def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -
 
 def _series(cell: Cell) -> str:
     """What a cell has in common with those that differ from it only in size."""
-    size = "qubits" if "qubits" in cell.axes else "components"
-    others = [f"{name}={value}" for name, value in cell.axes.items() if name != size]
-    return ", ".join([cell.dataset, *others])
+    return cell.series("qubits" if "qubits" in cell.axes else "components")
 
 
 def _diagnostics(context: Context) -> Analysis:

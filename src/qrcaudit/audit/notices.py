@@ -39,7 +39,7 @@ def notices(
 
 def _unfinished(context: Context) -> list[Notice]:
     evidence = context.evidence
-    missing = evidence.plan.task_keys() - evidence.done
+    missing = evidence.missing
     errors = sorted(evidence.failures[key] for key in missing & evidence.failures.keys())
     if not missing:
         return []

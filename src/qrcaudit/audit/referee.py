@@ -23,7 +23,7 @@ from qrcaudit.audit.probes import probe_analyses
 from qrcaudit.audit.reproduction import reproduction_analyses
 from qrcaudit.audit.scores import Score, Scorer, Tuning
 from qrcaudit.audit.shots import shots_analyses
-from qrcaudit.core.fitting import Settings
+from qrcaudit.core.fitting import Settings, without
 from qrcaudit.core.keys import plain
 from qrcaudit.core.plan import Plan
 from qrcaudit.core.words import POLICIES, one_of
@@ -55,7 +55,7 @@ class Audit:
 
     def to_json(self) -> str:
         """What `qrcaudit audit --json` prints. An infinite bound is null."""
-        answers = [{k: v for k, v in plain(a).items() if k != "example"} for a in self.ladder]
+        answers = [without(plain(answer), "example") for answer in self.ladder]
         content = {
             "format": JSON_FORMAT,
             "study": self.plan.name,
@@ -70,7 +70,7 @@ class Audit:
             "scores": self.scores,
             "violations": self.violations,
             # Measured seconds stay out, so that two runs of one study print the same text.
-            "tuning": [{k: v for k, v in plain(t).items() if k != "seconds"} for t in self.tunings],
+            "tuning": [without(plain(tuning), "seconds") for tuning in self.tunings],
             "analyses": self.analyses,
             "datasets": self.plan.datasets,
             "environment": self.environment,
@@ -136,5 +136,5 @@ def _audit(evidence: Evidence, rule: Settings) -> Audit:
         notices(context, history, findings, tunings),
         analyses,
         bool(history.post_hoc),
-        len(plan.task_keys() - evidence.done),
+        len(evidence.missing),
     )

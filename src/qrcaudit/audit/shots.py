@@ -14,9 +14,9 @@ def shots_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
         cell, ruling = cells[found.dataset, found.cell], found.calibrated
         judged = found.complete and ruling.verdict != "inadmissible"
         if judged and "shots" in cell.axes and found.metric == context.rule["metrics"][0]:
-            curves[_series(cell), found.claim].append(
+            curves[cell.series("shots"), found.claim].append(
                 {
-                    "series": _series(cell),
+                    "series": cell.series("shots"),
                     "claim": found.claim,
                     "shots": _shots(cell),
                     "estimate": ruling.estimate,
@@ -47,10 +47,6 @@ def shots_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
     )
     headline = sentence if news else None
     return [Analysis("shots", "Dependence on the shots", [sentence], tables, headline=headline)]
-
-
-def _series(cell: Cell) -> str:
-    return ", ".join([cell.dataset, *(f"{k}={v}" for k, v in cell.axes.items() if k != "shots")])
 
 
 def _shots(cell: Cell) -> int | None:

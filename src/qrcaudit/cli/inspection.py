@@ -16,7 +16,6 @@ def show_seconds(seconds: float) -> str:
 
 def print_plan(study: str | None, jobs: int | None) -> None:
     from qrcaudit.run.coordinator import local_workers
-    from qrcaudit.study.forecast import PROCESS_BYTES
     from qrcaudit.study.load import load_study
     from qrcaudit.study.planning import make_plan
 
@@ -42,7 +41,7 @@ def print_plan(study: str | None, jobs: int | None) -> None:
         engines = ", ".join(sorted({each.engine for each in forecasts if each.engine}))
         seconds = show_seconds(sum(each.seconds for each in forecasts))
         print(f"{name:<22}{len(keys):>8,}{seconds:>12}  {engines}".rstrip())
-    memory = max(PROCESS_BYTES, *(each.memory for each in work.forecasts.values()))
+    memory = max(each.memory for each in work.forecasts.values())
     print(
         f"\n{len(work.tasks):,} tasks in all. Forecast: about "
         f"{show_seconds(work.seconds(workers))} "
@@ -56,16 +55,14 @@ def print_status(folder: Path) -> None:
         plan, done, failures = store.plan(), store.done(), store.failures()
     keys = plan.task_keys()
     missing = keys - done
-    errors = Counter(failures[key] for key in missing & failures.keys())
+    failed = sorted(missing & failures.keys())
     print(plan.name)
     print(
-        f"{len(keys & done):,} of {len(keys):,} tasks done, {errors.total():,} failed, "
-        f"{len(missing) - errors.total():,} waiting. The store is sound."
+        f"{len(keys & done):,} of {len(keys):,} tasks done, {len(failed):,} failed, "
+        f"{len(missing) - len(failed):,} waiting. The store is sound."
     )
     owners = {key: arm.name for cell in plan.cells for arm in cell.arms for key in arm.keys}
-    by_model = Counter(
-        (owners.get(key, "a side task"), failures[key]) for key in sorted(missing & failures.keys())
-    )
+    by_model = Counter((owners.get(key, "a side task"), failures[key]) for key in failed)
     for (model, message), count in by_model.most_common(10):
         print(f"{model} failed {count:,} time(s): {message}")
     if missing:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from qrcaudit.core.fitting import Array, Budget, Fit, FoldSpec, Readout, Settings, Space
+from qrcaudit.core.fitting import Array, Budget, Fit, FoldSpec, Readout, Settings, Space, without
 from qrcaudit.core.keys import key_of
 
 CANDIDATE = "quantum"
@@ -106,6 +106,11 @@ class Cell:
     def identity(self) -> str:
         """Stays the same when replicates or baselines are added."""
         return f"{self.candidate.keys[0]}:{self.test_set}"
+
+    def series(self, axis: str) -> str:
+        """A name for what the cell has in common with those that differ only along this axis."""
+        others = (f"{name}={value}" for name, value in without(self.axes, axis).items())
+        return ", ".join([self.dataset, *others])
 
     def arm(self, name: str) -> Arm | None:
         return next((arm for arm in self.arms if arm.name == name), None)

@@ -12,7 +12,7 @@ from qrcaudit.audit.analysis import Analysis, Context, Row
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.findings import Ruling
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Array, Settings
+from qrcaudit.core.fitting import Array, Settings, without
 from qrcaudit.core.keys import canonical, stream
 from qrcaudit.core.plan import Arm, Cell
 from qrcaudit.stats.bounds import Contrast
@@ -115,7 +115,7 @@ def selection_of(cell: Cell) -> str:
 
 def apart_from(values: Settings, *names: str) -> str:
     """A name for what cells that differ only in these settings have in common."""
-    return canonical({name: value for name, value in values.items() if name not in names})
+    return canonical(without(values, *names))
 
 
 def place(cell: Cell) -> Row:

@@ -1,8 +1,10 @@
 """Small helpers that turn tidy rows into tables and panels."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
+from qrcaudit.audit.papers.shared import groups
 from qrcaudit.report.document import Line, Table
 
 Row = Mapping[str, Any]
@@ -22,11 +24,7 @@ def table(name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, s
 
 def grouped(rows: Iterable[Row], *keys: str) -> dict[Any, list[Row]]:
     """Rows by the value of one key, or by the tuple of several, in order of first appearance."""
-    groups: dict[Any, list[Row]] = {}
-    for row in rows:
-        values = tuple(row[key] for key in keys)
-        groups.setdefault(values if len(keys) > 1 else values[0], []).append(row)
-    return groups
+    return groups(rows, itemgetter(*keys))
 
 
 def column(rows: Iterable[Row], key: str) -> list[Any]:
