@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,9 @@ SHARED = Path(os.environ.get("QRCAUDIT_SHARED", Path(__file__).parents[2] / "sha
 os.environ.setdefault("QRCAUDIT_DATA", str(SHARED / "data"))
 # One thread for the numerical libraries: the tests themselves run in parallel.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A background job ignores Ctrl-C, and the commands that the tests interrupt would inherit that.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
