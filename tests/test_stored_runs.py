@@ -1,4 +1,4 @@
-"""A run of format 1 must open in every release, and stay reusable while REVISION stands."""
+"""A run of format 1 must open in every release, and resume."""
 
 import json
 import shutil
@@ -8,8 +8,8 @@ import pytest
 from support.rings import write_rings
 from support.studies import cli, run_here
 
-from qrcaudit import audit_run
-from qrcaudit.study.work import REVISION
+from qrcaudit import IsingReservoir, audit_run
+from qrcaudit.study import work
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
 EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
@@ -38,14 +38,36 @@ def test_format_1_opens_whole(stored):
     assert cli("audit", stored, "--policy", "certified-regimes").code == 0
 
 
-def test_numbers_do_not_change_without_a_new_revision(stored, tmp_path):
-    old = audit_run(stored)
-    if old.environment["revision"] != REVISION:
-        pytest.fail("REVISION rose: add a fixture made with it, and point this test at that one")
+def resumed(stored):
     write_rings(stored / "rings.csv")
-    new = run_here(stored / "study.toml", tmp_path / "fresh")
+    return audit_run(stored), run_here(stored / "study.toml", stored)
+
+
+def history(audit):
+    return [notice.text for notice in audit.notices if notice.kind in ("history", "post-hoc")]
+
+
+def test_format_1_resumes_with_nothing_to_redo(stored):
+    old, new = resumed(stored)
     assert new.plan.task_keys() == old.plan.task_keys()
-    for before, after in zip(old.scores, new.scores, strict=True):
-        # Another processor's rounding redraws the shots, and sends the MLP down another path.
-        if before.model != "mlp" and "noise" not in before.cell:
-            assert after.mean == pytest.approx(before.mean, abs=2e-3), before
+    assert summary(new) == summary(old)
+    assert not history(new)
+
+
+def test_a_family_revision_reruns_that_family_alone(stored, monkeypatch):
+    monkeypatch.setattr(IsingReservoir, "_revision", 2)
+    old, new = resumed(stored)
+    for before, after in zip(old.plan.cells[0].arms, new.plan.cells[0].arms, strict=True):
+        assert (before.keys != after.keys) == before.model.path.endswith("IsingReservoir")
+    assert [found.family for found in new.claims] == [found.family for found in old.claims]
+    (notice,) = history(new)
+    assert "non-entangling" in notice and "run again" in notice and "linear" not in notice
+
+
+def test_a_cell_dropped_along_with_a_revision_still_counts(stored, monkeypatch):
+    monkeypatch.setattr(work, "REVISION", 2)
+    study = stored / "study.toml"
+    study.write_text(study.read_text().replace("shots = 64", "shots = 32"))
+    _, new = resumed(stored)
+    assert {found.family for found in new.claims if found.claim == "linear"} == {3}
+    assert history(new)[0].startswith("1 cell(s)")

@@ -1,10 +1,18 @@
-"""What earlier versions of the study in the same folder cost the present one."""
+"""What earlier versions of the study in the same folder cost the present one.
 
+A new release may compute a model in another way, which renames its tasks though the study is the
+same. So cells and baselines are followed by what the study states of them, not by their tasks.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.core.fitting import Settings
+from qrcaudit.core.keys import key_of
+from qrcaudit.core.plan import CANDIDATE, Plan
 from qrcaudit.core.words import CLAIMS
+from qrcaudit.store.store import Edition
 
 
 @dataclass(frozen=True)
@@ -20,49 +28,94 @@ def read_history(evidence: Evidence, rule: Settings) -> History:
     current, repair = editions[-1], evidence.store.repair_note()
     # A version that was replaced before any task had finished showed nobody a result.
     seen = editions[max(i for i, edition in enumerate(editions) if not edition.results_before) :]
+    changed = any(edition.cells != current.cells for edition in seen)
+    plans = evidence.store.plans() if changed else ()
+    stated = {name: statement for plan in plans for name, statement in _statements(plan)}
+    present = {stated.get(identity, identity): identity for identity in current.cells}
+
     claims_of: dict[str, set[str]] = {}
     earlier_baselines: set[str] = set()
     altered: set[str] = set()
-    for edition in seen:
-        for identity, baselines in edition.cells.items():
-            if identity in current.cells:
-                now = current.cells[identity]
-                altered.update(name for name in baselines if now.get(name) != baselines[name])
-            elif identity.partition(":")[0] not in evidence.done and repair is None:
-                continue  # never run, unless its results were lost to damage
-            claims_of.setdefault(identity, set()).update(claim for claim, _ in baselines.values())
-            earlier_baselines.update(baselines)
+    revised: set[str] = set()
+    for identity, baselines in (cell for edition in seen for cell in edition.cells.items()):
+        cell = stated.get(identity, identity)
+        if cell in present:
+            revised.update([CANDIDATE] * (present[cell] != identity))
+            now = current.cells[present[cell]]
+            for name, (claim, key) in baselines.items():
+                new_claim, new_key = now.get(name, (None, ""))
+                if (claim, stated.get(key, key)) != (new_claim, stated.get(new_key, new_key)):
+                    altered.add(name)
+                elif key != new_key:
+                    revised.add(name)
+        elif identity.partition(":")[0] not in evidence.done and repair is None:
+            continue  # never run, unless its results were lost to damage
+        claims_of.setdefault(cell, set()).update(claim for claim, _ in baselines.values())
+        earlier_baselines.update(baselines)
     metrics = {metric for edition in seen for metric in edition.audit["metrics"]}
     family = {
         claim: len(metrics) * sum(claim in claims for claims in claims_of.values())
         for claim in CLAIMS
     }
 
-    first = seen[0]
-    post_hoc = [
-        f"{name} was changed from {first.audit[name]} to {value} after results existed"
-        for name, value in rule.items()
-        if first.audit.get(name, value) != value
-    ]
     gone = earlier_baselines.difference(*current.cells.values())
-    for names, fate in ((gone, "dropped from"), (altered - gone, "changed among")):
-        if names:
-            listed = ", ".join(sorted(names))
-            post_hoc.append(f"{listed} was {fate} the baselines after results existed")
-    if first.replicates != current.replicates:
-        post_hoc.append(
-            f"replicates was changed from {first.replicates} to {current.replicates} after "
-            "results existed, and stopping when the answer pleases raises the error rate"
-        )
+    post_hoc = _post_hoc(seen[0], current, rule, gone, altered - gone)
     if repair and repair["history_lost"]:
         post_hoc.append(
             "earlier versions of the study may have been lost when the store was damaged, so "
             "the multiplicity correction may be too small"
         )
     notes = []
-    if dropped := len(claims_of) - len(current.cells):
+    if dropped := len(claims_of) - len(present):
         notes.append(
             f"{dropped} cell(s) of an earlier version of this study were dropped. They still "
             "count towards the multiplicity correction."
         )
+    if revised:
+        notes.append(
+            "This run began under a release of qrcaudit that computed "
+            f"{', '.join(sorted(revised))} in another way. Those tasks were run again, and their "
+            "earlier results are not used."
+        )
     return History(family, post_hoc, notes)
+
+
+def _statements(plan: Plan) -> Iterator[tuple[str, str]]:
+    """Each cell's identity and each baseline's first task, with a name for what the study says."""
+    study, tables = plan.study, plan.study.get("baselines") or {}
+    tune = study.get("quantum", {}).get("tune")
+    for cell in plan.cells:
+        model = cell.candidate.model
+        rows = (
+            study["data"],
+            cell.test_set,
+            cell.axes.get("components"),
+            cell.axes.get("train_fraction"),
+        )
+        name = key_of(
+            rows, plan.budget, model.path, model.params, model.readout, model.source, tune
+        )
+        yield cell.identity, name
+        for arm in cell.baselines:
+            own = [table for label, table in tables.items() if arm.is_from(label)]
+            yield arm.keys[0], key_of(rows, plan.budget, arm.name, own, arm.model.source)
+
+
+def _post_hoc(
+    first: Edition, current: Edition, rule: Settings, gone: set[str], altered: set[str]
+) -> list[str]:
+    choices = [
+        f"{name} was changed from {first.audit[name]} to {value} after results existed"
+        for name, value in rule.items()
+        if first.audit.get(name, value) != value
+    ]
+    for names, fate in ((gone, "dropped from"), (altered, "changed among")):
+        if names:
+            listed = ", ".join(sorted(names))
+            choices.append(f"{listed} was {fate} the baselines after results existed")
+    if first.replicates != current.replicates:
+        choices.append(
+            f"replicates was changed from {first.replicates} to {current.replicates} after "
+            "results existed, and stopping when the answer pleases raises the error rate"
+        )
+    return choices

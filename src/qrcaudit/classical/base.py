@@ -23,6 +23,7 @@ _BLOCK_VALUES = 2**15  # a block of narrow rows stays in the cache
 
 
 class Model(BaseEstimator):
+    _revision = 1  # raise it in the class whose stored numbers change
     random_state: Any
     n_features_in_: int
     cost_: Cost

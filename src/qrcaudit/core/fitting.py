@@ -5,6 +5,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from qrcaudit.core.keys import Identified
+
 Array = NDArray[Any]
 Settings = dict[str, Any]
 
@@ -18,8 +20,13 @@ def without(values: Settings, *names: str) -> Settings:
 
 
 @dataclass(frozen=True)
-class FoldSpec:
+class FoldSpec(Identified):
     """The recipe for one replicate's rows and their preprocessing."""
+
+    IDENTITY = (
+        *("dataset", "seed", "replicate", "train", "validation", "test", "train_fraction", "order"),
+        *("components", "scaling", "pca_rows", "signs", "shuffle", "leak"),
+    )
 
     dataset: str  # the data set's content digest
     seed: int
@@ -63,14 +70,18 @@ class FoldRecord:
 
 
 @dataclass(frozen=True)
-class Budget:
+class Budget(Identified):
+    IDENTITY = ("trials", "metric")
+
     trials: int
     metric: str
 
 
 @dataclass(frozen=True)
-class Readout:
+class Readout(Identified):
     """How features become predictions."""
+
+    IDENTITY = ("kind", "strength", "keep")
 
     kind: str = "ridge"  # "ridge", "softmax", or "own" for a model that classifies by itself
     strength: float | None = None  # a fixed penalty; None chooses from the shared grid

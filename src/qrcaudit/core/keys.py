@@ -3,9 +3,27 @@
 import hashlib
 import json
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+
+
+class Identified:
+    """A dataclass that is part of a stored task's name.
+
+    The fields in `IDENTITY` always count, and that list never changes. Any other field counts only
+    when it is not at its default, so adding one renames no stored task.
+    """
+
+    IDENTITY: ClassVar[tuple[str, ...]]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name in self.IDENTITY or getattr(self, field.name) != field.default
+        }
 
 
 def plain(value: Any) -> Any:
@@ -18,7 +36,11 @@ def plain(value: Any) -> Any:
 
 
 def canonical(value: Any) -> str:
-    return json.dumps(value, default=plain, sort_keys=True, separators=(",", ":"))
+    return json.dumps(value, default=_identity, sort_keys=True, separators=(",", ":"))
+
+
+def _identity(value: Any) -> Any:
+    return value.identity() if isinstance(value, Identified) else plain(value)
 
 
 def key_of(*parts: Any) -> str:

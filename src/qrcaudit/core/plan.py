@@ -5,17 +5,20 @@ from functools import cached_property
 from typing import Any
 
 from qrcaudit.core.fitting import Array, Budget, Fit, FoldSpec, Readout, Settings, Space, without
-from qrcaudit.core.keys import key_of
+from qrcaudit.core.keys import Identified, key_of
+from qrcaudit.core.words import spelled
 
 CANDIDATE = "quantum"
 SHIFTED = " (shifted)"
 
 
 @dataclass(frozen=True)
-class ModelSpec:
-    """An estimator by import path, with what is fixed and what is searched."""
+class ModelSpec(Identified):
+    """An estimator, with what is fixed and what is searched."""
 
-    path: str  # "module:name"
+    IDENTITY = ("path", "params", "tune", "readout", "source")
+
+    path: str  # "module:name". A built-in model keeps its first one as a name, wherever it moves.
     params: Settings = field(default_factory=dict)
     tune: Space = field(default_factory=dict)
     readout: Readout = field(default_factory=Readout)
@@ -27,14 +30,16 @@ class ModelSpec:
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Identified):
     """Tune one model on one fold, or, with `after`, diagnose the model that that task chose."""
+
+    IDENTITY = ("fold", "model", "budget", "seed", "revision", "after")
 
     fold: FoldSpec
     model: ModelSpec
     budget: Budget
     seed: int
-    revision: int
+    revision: int  # of the code that computes it
     after: str | None = None
 
     @cached_property
@@ -75,6 +80,10 @@ class Arm:
     claim: str | None  # None for the candidate
     model: ModelSpec
     keys: tuple[str, ...]
+
+    def is_from(self, label: str) -> bool:
+        """Whether this entry of [baselines] made it. One entry makes "mps-2" and "mps-4"."""
+        return spelled(label) in (spelled(self.name), spelled(self.name.rpartition("-")[0]))
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ class CircuitReservoir(TransformerMixin, BaseEstimator):
         As `IsingReservoir`'s. Every engine here is exact.
     """
 
+    _revision = 1
+
     def __init__(
         self,
         circuit: Any,

@@ -72,6 +72,8 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
         An approximate engine's largest error measure over the rows transformed so far.
     """
 
+    _revision = 1
+
     def __init__(
         self,
         couplings: Any = "chain",

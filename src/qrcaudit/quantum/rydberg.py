@@ -71,6 +71,8 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
         The approximate engines cannot measure their own error. Compare them with an exact one.
     """
 
+    _revision = 1
+
     def __init__(
         self,
         spacing: float = 10.0,

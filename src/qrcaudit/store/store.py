@@ -84,6 +84,12 @@ class Store:
             )
         return Plan.from_json(self._json(rows[0][0], "plan", rows[0][1]))
 
+    def plans(self) -> Iterator[Plan]:
+        """Every version's plan, oldest first, except those that were lost to damage."""
+        for data, number in self._scan("plans", "plan, number"):
+            if data != b"":
+                yield Plan.from_json(self._json(data, "plan", number))
+
     def done(self) -> set[str]:
         return {key for (key,) in self._rows("SELECT key FROM outcomes")}
 

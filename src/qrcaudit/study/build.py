@@ -20,6 +20,8 @@ from qrcaudit.quantum import observables
 OBJECT = "<object>"  # the path of a model given from Python; its `source` finds it
 INPUT_GAIN = "input_gain"  # a factor on the inputs, which tunes any foreign model's bandwidth
 TIME_FACTOR = "time_factor"  # a factor on all probe times, by which a control tunes them
+# The built-in models whose class has left the path that names them in stored tasks.
+_MOVED: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class UserCode:
 
     def resolve(self, path: str) -> Any:
         """What "module:name" or "module.name" refers to. The study's folder is searched last."""
-        module, _, name = path.rpartition(":" if ":" in path else ".")
+        module, _, name = _MOVED.get(path, path).rpartition(":" if ":" in path else ".")
         if not path.startswith("qrcaudit.") and str(self.folder) not in sys.path:
             sys.path.append(str(self.folder))
         try:
@@ -45,6 +47,11 @@ class UserCode:
     def template(self, spec: ModelSpec) -> Any:
         """The estimator's class, or an instance to copy."""
         return self.objects[spec.source or ""] if spec.path == OBJECT else self.resolve(spec.path)
+
+    def revision(self, spec: ModelSpec) -> int:
+        """Of a built-in model's code. A user's code is named by its digest, in `spec.source`."""
+        built_in = spec.path.startswith("qrcaudit.")
+        return getattr(self.template(spec), "_revision", 1) if built_in else 1
 
 
 def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCode) -> Any:

@@ -13,7 +13,8 @@ from qrcaudit.data.dataset import Dataset
 from qrcaudit.study.build import UserCode
 from qrcaudit.study.forecast import Forecast, forecast
 
-# Raise this when a change alters any stored number, so that old results are not reused for it.
+# Raise this when a change to the folds, the search or a readout alters a stored number, so that old
+# results are not reused for it. A change to one model or family raises its class's `_revision`.
 REVISION = 1
 MOST_TASKS = 1_000_000
 _START_SECONDS = 8.0  # imports, data, processes and the report's figures
@@ -66,13 +67,14 @@ class Work:
                     f"the study has more than {MOST_TASKS:,} tasks. Use fewer cells or replicates."
                 )
             expected = self._fitting_forecast(name, model, fold, budget)
+            revision = REVISION + self.code.revision(model) - 1
             tasks = [
                 Task(
                     replace(fold, replicate=r),
                     model,
                     budget,
                     seed_for(fold.seed, r, stream),
-                    REVISION,
+                    revision,
                 )
                 for r in range(replicates)
             ]
