@@ -19,10 +19,10 @@ from qiskit_aer.noise import NoiseModel, depolarizing_error
 from threadpoolctl import threadpool_limits
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.hardware.vendors import to_circuit
-from qrcaudit.quantum import observables, shots
-from qrcaudit.quantum.circuit_reservoir import CircuitReservoir
-from qrcaudit.quantum.engines.circuit_engines import EXACT_NOISE_QUBITS
+from qrcaudit.hardware.circuits.vendors import to_circuit
+from qrcaudit.quantum.circuit.engines.exact import EXACT_NOISE_QUBITS
+from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
+from qrcaudit.quantum.qubits import observables, shots
 
 # name: (depolarizing rate, shots, whether the inputs enter before every layer)
 CASES = {

@@ -95,7 +95,7 @@ def transport(name: str) -> Iterator[str | None]:
 def measure(tasks: int, route: str, jobs: str, folder: Path) -> dict[str, float]:
     from qrcaudit.run import batches
     from qrcaudit.run.coordinator import execute
-    from qrcaudit.study.load import load_study
+    from qrcaudit.study.file.load import load_study
     from qrcaudit.study.planning import make_plan
 
     memory = [0]

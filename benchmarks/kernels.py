@@ -23,8 +23,8 @@ from threadpoolctl import threadpool_limits
 
 from qrcaudit import IsingReservoir, RydbergReservoir
 from qrcaudit.core.machine import show_bytes
-from qrcaudit.quantum.engines.lanes import LANES
-from qrcaudit.quantum.rydberg import C6
+from qrcaudit.quantum.rydberg.reservoir import C6
+from qrcaudit.quantum.simd.lanes import LANES
 
 SAMPLES = 10_000
 PACKAGES = {"numpy": "numpy", "qulacs": "qulacs", "aer": "qiskit_aer", "pennylane": "pennylane"}

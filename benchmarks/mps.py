@@ -22,9 +22,9 @@ from qiskit_aer import AerSimulator
 from threadpoolctl import threadpool_limits
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.engines.mps import MatrixProductState
-from qrcaudit.quantum.observables import paulis
+from qrcaudit.quantum.ising.engines.mps import MatrixProductState
 from qrcaudit.quantum.problem import Noise, Problem
+from qrcaudit.quantum.qubits.observables import paulis
 
 DEPTH = 4
 STEP = 1.0 / DEPTH

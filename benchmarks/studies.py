@@ -22,7 +22,7 @@ import psutil
 from qrcaudit.core.machine import show_bytes
 from qrcaudit.run.coordinator import local_workers
 from qrcaudit.store.store import Store
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 STUDY = """

@@ -10,7 +10,7 @@ from support.studies import run_here, tiny
 
 import qrcaudit
 from qrcaudit.cli.main import app
-from qrcaudit.study import schema
+from qrcaudit.study.file import schema
 
 SIGNATURES = {
     "IsingReservoir": "couplings='chain' fields=None longitudinal=None g=1.0 time=1.0 depth=4 "

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from qrcaudit.api import run_study
     from qrcaudit.audit.referee import audit_run
-    from qrcaudit.cli.workflow import run_study
     from qrcaudit.core.errors import InputError
-    from qrcaudit.data.named import load_dataset
-    from qrcaudit.quantum.ising import IsingReservoir
-    from qrcaudit.quantum.rydberg import RydbergReservoir
+    from qrcaudit.data.named.catalogue import load_dataset
+    from qrcaudit.quantum.ising.reservoir import IsingReservoir
+    from qrcaudit.quantum.rydberg.reservoir import RydbergReservoir
     from qrcaudit.stats.compare import compare
 
 __version__ = "0.1.0"
@@ -26,12 +26,12 @@ __all__ = [
 # Loaded on first use, so that `qrcaudit --help` imports no NumPy.
 _HOMES = {
     "InputError": "core.errors",
-    "IsingReservoir": "quantum.ising",
-    "RydbergReservoir": "quantum.rydberg",
+    "IsingReservoir": "quantum.ising.reservoir",
+    "RydbergReservoir": "quantum.rydberg.reservoir",
     "audit_run": "audit.referee",
     "compare": "stats.compare",
-    "load_dataset": "data.named",
-    "run_study": "cli.workflow",
+    "load_dataset": "data.named.catalogue",
+    "run_study": "api",
 }
 
 

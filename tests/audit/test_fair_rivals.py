@@ -4,7 +4,7 @@ import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 from support.studies import claim, run_here, tiny
 
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 CONTROL = {"non-entangling": {}}

@@ -12,7 +12,7 @@ from qrcaudit.core.words import POLICIES
 from qrcaudit.report.content import build_document
 from qrcaudit.report.document import Figure
 from qrcaudit.report.export import tidy_tables
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 PAPERS = POLICIES[1:]

@@ -11,7 +11,7 @@ from sklearn.linear_model import RidgeClassifier
 from support.experiments import write_table
 from support.studies import cli
 
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 ROWS = 500

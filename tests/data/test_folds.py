@@ -13,7 +13,7 @@ from qrcaudit.core.keys import digest
 from qrcaudit.data import folds, pca
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import FoldMaker, check_fold, split_sizes
-from qrcaudit.data.named import load_dataset
+from qrcaudit.data.named.catalogue import load_dataset
 
 DIGITS = load_dataset("digits")
 

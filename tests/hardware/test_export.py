@@ -8,12 +8,12 @@ from qiskit_aer import AerSimulator
 from support.qiskit_oracle import expectations
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.hardware.counts import read_counts
+from qrcaudit.hardware.circuits.qasm import parse_qasm
+from qrcaudit.hardware.counts.counts import read_counts
+from qrcaudit.hardware.counts.features import features
 from qrcaudit.hardware.export import input_values, reservoir_circuit, write_qasm
-from qrcaudit.hardware.features import features
-from qrcaudit.hardware.qasm import parse_qasm
-from qrcaudit.quantum.circuit_reservoir import CircuitReservoir
-from qrcaudit.quantum.ising import IsingReservoir
+from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
+from qrcaudit.quantum.ising.reservoir import IsingReservoir
 
 X = np.random.default_rng(0).normal(size=(4, 13))
 STRINGS = ["X0", "Y1", "Z2", "X0Y1", "Y1Z2", "X0Z2"]

@@ -17,8 +17,8 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.keys import seed_for
 from qrcaudit.data.folds import FoldMaker
 from qrcaudit.hardware.manifest import measured_features, read_manifest
-from qrcaudit.study.build import build_estimator
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
+from qrcaudit.study.models.build import build_estimator
 from qrcaudit.study.planning import make_plan
 
 STUDY = """

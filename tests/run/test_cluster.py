@@ -20,7 +20,7 @@ from qrcaudit.core.errors import InputError, WorkError
 from qrcaudit.run import cluster
 from qrcaudit.run.coordinator import execute
 from qrcaudit.store.store import Store
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 pytest.importorskip("distributed")

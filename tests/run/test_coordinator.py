@@ -9,7 +9,7 @@ from qrcaudit.audit.referee import audit_run
 from qrcaudit.run import coordinator
 from qrcaudit.run.batches import batches
 from qrcaudit.run.remote import user_modules
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 

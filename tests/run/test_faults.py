@@ -16,7 +16,7 @@ from qrcaudit.core.errors import WorkError
 from qrcaudit.run import process
 from qrcaudit.run.coordinator import execute
 from qrcaudit.store.store import Store
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

@@ -13,8 +13,8 @@ from statsmodels.stats.anova import anova_lm
 from qrcaudit import InputError, compare
 from qrcaudit.stats.bounds import Contrast, least_gain, verdict
 from qrcaudit.stats.gate import held_out_gate
-from qrcaudit.stats.metrics import by_group, row_values, score
 from qrcaudit.stats.planner import detectable_effect, settle
+from qrcaudit.targets.metrics import by_group, row_values, score
 
 
 def right_answers(rng, replicates, rows, gains, luck=0.02, affinity=0.25):

@@ -1,7 +1,7 @@
 from sklearn.decomposition import PCA
 from support.studies import tiny
 
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 

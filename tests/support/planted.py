@@ -14,8 +14,8 @@ from qrcaudit.core.fitting import Budget, Cost, Fit, Readout, Trial
 from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import AnswerKey, Arm, Cell, ModelSpec, Outcome, Plan
 from qrcaudit.core.words import CLAIMS
-from qrcaudit.study.baselines import CLAIM_OF
-from qrcaudit.study.schema import AuditTable
+from qrcaudit.study.file.schema import AuditTable
+from qrcaudit.study.models.baselines import CLAIM_OF
 
 BUDGET = Budget(1, "accuracy")
 

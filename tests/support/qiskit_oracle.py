@@ -4,8 +4,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Operator, Pauli, Statevector
 
-from qrcaudit.quantum import gates
-from qrcaudit.quantum.observables import paulis
+from qrcaudit.quantum.circuit import gates
+from qrcaudit.quantum.qubits.observables import paulis
 
 
 def expectations(state, observables="z+zz"):

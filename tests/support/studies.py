@@ -10,7 +10,7 @@ from qrcaudit.cli.main import main
 from qrcaudit.run import coordinator
 from qrcaudit.run.executors import Executor
 from qrcaudit.run.worker import run_job
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.plan import Arm, Cell, Outcome
 from qrcaudit.stats.bounds import Contrast
-from qrcaudit.stats.metrics import by_group, row_values, span
 from qrcaudit.store.database import DamagedStore
 from qrcaudit.store.store import Store
+from qrcaudit.targets.metrics import by_group, row_values, span
 
 _CACHE_BYTES = 400e6
 

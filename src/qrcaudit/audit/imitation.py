@@ -8,7 +8,7 @@ from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.ladder import size
 from qrcaudit.audit.scores import mean_cost
 from qrcaudit.core.plan import Cell
-from qrcaudit.stats.metrics import as_reported
+from qrcaudit.targets.metrics import as_reported
 
 _CLAIM = "beyond-simulation"
 

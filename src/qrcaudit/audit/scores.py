@@ -10,7 +10,7 @@ from qrcaudit.core.fitting import Cost, Settings
 from qrcaudit.core.keys import canonical
 from qrcaudit.core.plan import Arm, Cell, Outcome
 from qrcaudit.core.words import METRICS
-from qrcaudit.stats.metrics import as_reported
+from qrcaudit.targets.metrics import as_reported
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from qrcaudit.api import run_source
 from qrcaudit.audit.referee import Audit
 from qrcaudit.cli.features import basis_files, observable_list
-from qrcaudit.cli.workflow import run_source
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Settings
-from qrcaudit.study.load import load_study
+from qrcaudit.study.file.load import load_study
 
 # Where each flag goes in the study.
 _KEYS = {

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from qrcaudit.cli.progress import progress_bar
 from qrcaudit.core.errors import InputError, WorkError
 from qrcaudit.core.keys import seed_for
 from qrcaudit.core.plan import Cell, Plan
@@ -14,16 +13,17 @@ from qrcaudit.data.folds import FoldMaker
 from qrcaudit.hardware.export import reservoir_circuit
 from qrcaudit.hardware.manifest import FILE_NAME, Manifest, Run, read_manifest, write_run
 from qrcaudit.run.coordinator import execute
+from qrcaudit.run.progress import progress_bar
 from qrcaudit.store import database
 from qrcaudit.store.store import Store
-from qrcaudit.study.build import build_estimator
-from qrcaudit.study.candidates import CIRCUIT, ISING
-from qrcaudit.study.device import fold_rows
-from qrcaudit.study.load import Source, load_study
+from qrcaudit.study.file.load import Source, load_study
+from qrcaudit.study.file.schema import BaselineTable
+from qrcaudit.study.file.settings import blamed, corners
+from qrcaudit.study.models.build import build_estimator
+from qrcaudit.study.models.candidates import CIRCUIT, ISING
+from qrcaudit.study.models.device import fold_rows
+from qrcaudit.study.models.rehearsal import rehearse
 from qrcaudit.study.planning import make_plan
-from qrcaudit.study.rehearsal import rehearse
-from qrcaudit.study.schema import BaselineTable
-from qrcaudit.study.settings import blamed, corners
 from qrcaudit.study.work import Work
 
 TUNING = "tuning"  # the folder that keeps the search, so that the command can resume

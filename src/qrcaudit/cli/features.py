@@ -66,8 +66,8 @@ def _of_counts(
     shots: int | None,
     seed: int,
 ) -> tuple[Any, list[str]]:
-    from qrcaudit.hardware import features as measured
-    from qrcaudit.hardware.counts import read_counts
+    from qrcaudit.hardware.counts import features as measured
+    from qrcaudit.hardware.counts.counts import read_counts
 
     files = basis_files(file, bases)
     counts = {basis: read_counts(path, bit_order, qubits) for basis, path in files.items()}
@@ -82,9 +82,9 @@ def _of_circuit(
     shots: int | None,
     seed: int,
 ) -> tuple[Any, list[str]]:
-    from qrcaudit.data.tables import read_matrix
-    from qrcaudit.hardware.qasm import read_qasm
-    from qrcaudit.quantum.circuit_reservoir import CircuitReservoir
+    from qrcaudit.data.readers.tables import read_matrix
+    from qrcaudit.hardware.circuits.qasm import read_qasm
+    from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
 
     if angles is None:
         raise InputError(f"{file} is a circuit. Give its inputs, one row a line, with --angles.")

@@ -16,7 +16,7 @@ def show_seconds(seconds: float) -> str:
 
 def print_plan(study: str | None, jobs: int | None) -> None:
     from qrcaudit.run.coordinator import local_workers
-    from qrcaudit.study.load import load_study
+    from qrcaudit.study.file.load import load_study
     from qrcaudit.study.planning import make_plan
 
     plan, work = make_plan(load_study(study))

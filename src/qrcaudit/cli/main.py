@@ -87,7 +87,7 @@ def run(
     json: Json = False,
 ) -> None:
     """Run a study, print its verdicts and write its report."""
-    from qrcaudit.cli.workflow import run_study
+    from qrcaudit.api import run_study
 
     _conclude(run_study(study, out, jobs=jobs, scheduler=scheduler, progress=True), json, out)
 
@@ -97,7 +97,7 @@ def init(
     path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.toml"),
 ) -> None:
     """Write a commented study file to start from."""
-    template = Path(__file__).parents[1] / "study" / "template.toml"
+    template = Path(__file__).parents[1] / "study" / "file" / "template.toml"
     path = path / "study.toml" if path.is_dir() else path
     if path.exists():
         raise InputError(f"{path} already exists. Nothing was changed; name another file.")

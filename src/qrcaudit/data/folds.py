@@ -17,8 +17,9 @@ import numpy as np
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Array, Fold, FoldRecord, FoldSpec
 from qrcaudit.core.keys import digest, stream
-from qrcaudit.data import pca, splits
+from qrcaudit.data import pca
 from qrcaudit.data.dataset import Dataset
+from qrcaudit.data.sampling import splits
 
 DEFAULT_TRAIN, DEFAULT_VALIDATION, DEFAULT_TEST = 4000, 1000, 5000
 _TEST_SHARE = 0.3

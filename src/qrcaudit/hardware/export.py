@@ -11,12 +11,12 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
-from qrcaudit.hardware.features import full_basis
-from qrcaudit.quantum.circuit import Circuit
-from qrcaudit.quantum.circuit_expressions import OPERATORS, Expression, evaluate
-from qrcaudit.quantum.circuit_reservoir import CircuitReservoir
-from qrcaudit.quantum.gates import BARRIER, Gate, Operation
-from qrcaudit.quantum.ising import IsingReservoir
+from qrcaudit.hardware.counts.features import full_basis
+from qrcaudit.quantum.circuit.circuit import Circuit
+from qrcaudit.quantum.circuit.expressions import OPERATORS, Expression, evaluate
+from qrcaudit.quantum.circuit.gates import BARRIER, Gate, Operation
+from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
+from qrcaudit.quantum.ising.reservoir import IsingReservoir
 
 _RZZ = "gate rzz(angle_) a, b { cx a, b; rz(angle_) b; cx a, b; }"
 _ROTATIONS = {"X": ["h"], "Y": ["sdg", "h"], "Z": []}

@@ -16,13 +16,13 @@ from qrcaudit import __version__
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Settings
 from qrcaudit.core.keys import seed_for
-from qrcaudit.data.text import read_text
-from qrcaudit.hardware.counts import Counts, read_counts
+from qrcaudit.data.readers.text import read_text
+from qrcaudit.hardware.counts.counts import Counts, read_counts
+from qrcaudit.hardware.counts.features import features
+from qrcaudit.hardware.counts.matching import in_order
 from qrcaudit.hardware.export import input_values, reservoir_circuit, write_qasm
-from qrcaudit.hardware.features import features
-from qrcaudit.hardware.matching import in_order
-from qrcaudit.quantum import observables
 from qrcaudit.quantum.problem import PAULI_LETTERS
+from qrcaudit.quantum.qubits import observables
 
 FILE_NAME = "manifest.json"
 MAX_BYTES = 500_000_000

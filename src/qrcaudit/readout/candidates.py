@@ -9,7 +9,7 @@ from qrcaudit.core.errors import InputError, WorkError
 from qrcaudit.core.fitting import Array, Cost, Fold, Readout, Settings
 from qrcaudit.readout import calibration, ridge, softmax
 from qrcaudit.readout.design import Design
-from qrcaudit.stats.metrics import score
+from qrcaudit.targets.metrics import score
 
 PATHS = {
     "ridge": (ridge.ridge_path, ridge.STRENGTHS),

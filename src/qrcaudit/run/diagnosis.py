@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 
 from qrcaudit.core.fitting import Array, Fold, Settings
 from qrcaudit.core.plan import Task
-from qrcaudit.quantum import diagnostics, observables
+from qrcaudit.quantum.qubits import diagnostics, observables
 from qrcaudit.readout.search import fit_model
-from qrcaudit.stats.metrics import score
+from qrcaudit.targets.metrics import score
 
 TRAIN_ROWS, VALIDATION_ROWS, KERNEL_ROWS, ENTROPY_ROWS = 1000, 500, 200, 48
 TIMES = (0.0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)

@@ -12,10 +12,10 @@ from threadpoolctl import ThreadpoolController
 from qrcaudit.core.fitting import Array, Fit, Fold, Settings
 from qrcaudit.core.keys import fingerprint, key_of, seed_for
 from qrcaudit.core.plan import Outcome, Task
-from qrcaudit.quantum.measurement import shared_distributions
+from qrcaudit.quantum.qubits.measurement import shared_distributions
 from qrcaudit.readout.search import fit_model
 from qrcaudit.readout.space import edges
-from qrcaudit.study.build import UserCode, build_estimator
+from qrcaudit.study.models.build import UserCode, build_estimator
 
 _SHARED_DISTRIBUTION_BYTES = 400_000_000
 

@@ -12,8 +12,8 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.words import METRICS, one_of
 from qrcaudit.stats.bounds import Contrast, least_gain, verdict
-from qrcaudit.stats.metrics import by_group, row_values, span
 from qrcaudit.stats.planner import settle
+from qrcaudit.targets.metrics import by_group, row_values, span
 
 
 @dataclass(frozen=True)

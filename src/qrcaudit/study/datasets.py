@@ -5,8 +5,8 @@ from pathlib import Path
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.data.named import NAMES, load_dataset
-from qrcaudit.study.schema import Data, Files
+from qrcaudit.data.named.catalogue import NAMES, load_dataset
+from qrcaudit.study.file.schema import Data, Files
 
 # Up to this many columns go to the qubits as they are; more are reduced by PCA.
 _MOST_PLAIN_COLUMNS = 12
@@ -45,7 +45,7 @@ def default_components(dataset: Dataset, wanted: int | None) -> int | None:
 
 
 def _load_files(entry: Files, folder: Path) -> Dataset:
-    from qrcaudit.data.files import load_files
+    from qrcaudit.data.readers.files import load_files
 
     def placed(paths: list[str] | None) -> list[Path] | None:
         return [folder / Path(path).expanduser() for path in paths] if paths else None

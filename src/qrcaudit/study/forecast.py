@@ -8,9 +8,9 @@ from qrcaudit.core.fitting import Budget, FoldSpec, Settings
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.readout.search import readout_seconds
 from qrcaudit.readout.space import draw
-from qrcaudit.study.build import UserCode
-from qrcaudit.study.candidates import SPACES
-from qrcaudit.study.rehearsal import rehearse
+from qrcaudit.study.models.build import UserCode
+from qrcaudit.study.models.candidates import SPACES
+from qrcaudit.study.models.rehearsal import rehearse
 
 PROCESS_BYTES = 300e6  # Python and the libraries
 _BY_PATH = {entry.path: entry for entry in BASELINES.values()}

@@ -12,20 +12,20 @@ from qrcaudit.core.plan import CANDIDATE, SHIFTED, Arm, Cell, Plan
 from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold, split_sizes
-from qrcaudit.study.baselines import Rival, rivals
-from qrcaudit.study.build import UserCode
-from qrcaudit.study.candidates import CIRCUIT, SPACES, Candidate, Simulated
-from qrcaudit.study.counted import Counted
 from qrcaudit.study.datasets import default_components, load_datasets
-from qrcaudit.study.device import Device
+from qrcaudit.study.file.grid import cell_label, grid_points
+from qrcaudit.study.file.load import Source
+from qrcaudit.study.file.schema import Study
+from qrcaudit.study.file.settings import blamed
 from qrcaudit.study.forecast import Forecast
-from qrcaudit.study.grid import cell_label, grid_points
-from qrcaudit.study.load import Source
-from qrcaudit.study.measured import CAVEATS, Measured, measured_sizes
+from qrcaudit.study.models.baselines import Rival, rivals
+from qrcaudit.study.models.build import UserCode
+from qrcaudit.study.models.candidates import CIRCUIT, SPACES, Candidate, Simulated
+from qrcaudit.study.models.counted import Counted
+from qrcaudit.study.models.device import Device
+from qrcaudit.study.models.measured import CAVEATS, Measured, measured_sizes
 from qrcaudit.study.probes import probe_cells
 from qrcaudit.study.published import published_cells
-from qrcaudit.study.schema import Study
-from qrcaudit.study.settings import blamed
 from qrcaudit.study.work import MOST_TASKS, Work
 
 MOST_DIAGNOSED_QUBITS = 12

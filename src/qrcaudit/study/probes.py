@@ -9,7 +9,7 @@ from qrcaudit.core.keys import seed_for
 from qrcaudit.core.plan import Cell, ModelSpec
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold
-from qrcaudit.study.schema import Probes
+from qrcaudit.study.file.schema import Probes
 from qrcaudit.study.work import Work
 
 _MAP = BASELINES["random-features"]

@@ -7,9 +7,9 @@ from qrcaudit.core.fitting import Budget, FoldSpec
 from qrcaudit.core.plan import CANDIDATE, Cell
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold
-from qrcaudit.study.baselines import rivals
-from qrcaudit.study.candidates import Simulated
-from qrcaudit.study.schema import Study
+from qrcaudit.study.file.schema import Study
+from qrcaudit.study.models.baselines import rivals
+from qrcaudit.study.models.candidates import Simulated
 from qrcaudit.study.work import Work
 
 

@@ -10,8 +10,8 @@ from qrcaudit.core.machine import memory_bytes, show_bytes
 from qrcaudit.core.plan import AnswerKey, Arm, ModelSpec, Task
 from qrcaudit.data import folds
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.study.build import UserCode
 from qrcaudit.study.forecast import Forecast, forecast
+from qrcaudit.study.models.build import UserCode
 
 # Raise this when a change to the folds, the search or a readout alters a stored number, so that old
 # results are not reused for it. A change to one model or family raises its class's `_revision`.

@@ -19,7 +19,7 @@ from qrcaudit.audit.papers.shared import CONTROL
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.plan import CANDIDATE, Cell
 from qrcaudit.stats.fieller import fieller
-from qrcaudit.stats.metrics import span
+from qrcaudit.targets.metrics import span
 
 _NEEDS_CONTROL = f"{CONTROL} = {{}} under [baselines], with a simulated reservoir"
 _DOMINANT = {"positive": "observables", "negative": "dynamics", "unresolved": "unresolved"}

@@ -15,8 +15,8 @@ from qrcaudit.audit.papers import shared
 from qrcaudit.audit.papers.shared import FEEDBACK
 from qrcaudit.audit.scores import mean_cost
 from qrcaudit.core.plan import CANDIDATE
-from qrcaudit.stats.metrics import as_reported
 from qrcaudit.stats.pareto import efficient
+from qrcaudit.targets.metrics import as_reported
 
 _NAME, _TITLE = "simulability-aware.frontier", "The frontier of score, run cost and simulation cost"
 _MARGINS = (0.0, 0.005, 0.01, 0.02, 0.03)

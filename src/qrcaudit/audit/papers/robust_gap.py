@@ -17,8 +17,8 @@ from qrcaudit.audit.ladder import size
 from qrcaudit.audit.papers import shared
 from qrcaudit.core.plan import CANDIDATE, Arm, Cell
 from qrcaudit.stats.bounds import Contrast, least_gain, verdict
-from qrcaudit.stats.metrics import as_reported
-from qrcaudit.study.schema import Weight
+from qrcaudit.study.file.schema import Weight
+from qrcaudit.targets.metrics import as_reported
 
 _NAME, _TITLE = "parity-locked.robust-gap", "The robust gap over hardness tiers"
 _STRATUM = ("noise", "shots")

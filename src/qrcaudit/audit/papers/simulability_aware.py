@@ -20,7 +20,7 @@ from qrcaudit.audit.papers.shared import CONTROL, FEEDBACK
 from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import CANDIDATE
 from qrcaudit.stats import published
-from qrcaudit.stats.metrics import as_reported, span
+from qrcaudit.targets.metrics import as_reported, span
 
 _ALPHAS, _MARGINS, _REPLICATES = (0.10, 0.05, 0.01), (0.0, 0.005, 0.01, 0.02), (8, 12, 16)
 _SHUFFLED_CONDITIONS = 200  # in all, so that a small grid is shuffled many times

@@ -1,0 +1,138 @@
+"""Labels, groups and split values as people write them, and columns that give the label away.
+
+A column is the label in disguise when the class explains nearly all of its variance,
+η² = 1 - (variance within classes) / (total variance) ≥ 0.95, or when it has no more values than
+there are classes and agrees with the label on 98% of the rows. A feature that merely separates
+the classes, even perfectly, stays well below both.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from qrcaudit.core.errors import InputError
+from qrcaudit.core.fitting import Array
+from qrcaudit.data.readers import limits
+from qrcaudit.data.readers.cells import is_number, listing, whole
+from qrcaudit.data.readers.table import fold
+
+TRAIN, TEST, SHIFT = range(3)
+_SPELLINGS = {
+    TRAIN: "train training tr trn fit learn val valid validate validation dev",
+    TEST: "test testing te tst holdout heldout eval evaluation",
+    SHIFT: "shift shifted ood",
+}
+_PARTS = {word: part for part, words in _SPELLINGS.items() for word in words.split()}
+_EXPLAINED, _AGREEMENT = 0.95, 0.98
+_RECODED = 0.995
+_FEWEST_ROWS = 20
+
+
+def key(cell: str) -> str:
+    """The form in which "Cat" and "cat ", or "1" and "1.0", are equal."""
+    value = whole(cell)
+    return value.replace(",", ".").replace("\u2212", "-") if is_number(value) else fold(value)
+
+
+def encode(values: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
+    """Integer codes in natural order, and each code's most frequent spelling."""
+    keys = {value: key(value) for value, _ in Counter(values).most_common()}
+    spelling = {folded: whole(value) for value, folded in reversed(keys.items())}
+    code = {folded: at for at, folded in enumerate(sorted(spelling, key=_natural_order))}
+    codes = np.array([code[keys[value]] for value in values], dtype=np.int64)
+    return codes, tuple(spelling[folded] for folded in code)
+
+
+def _natural_order(text: str) -> tuple[float, str, str]:
+    number = float(text) if re.fullmatch(r"[+-]?\d+(\.\d+)?", text) else np.inf
+    return number, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text
+
+
+def encode_classes(values: Sequence[str], source: str) -> tuple[Array, tuple[str, ...]]:
+    codes, names = encode(values)
+    counts = np.bincount(codes)
+    numeric = all(map(is_number, names))
+    fractional = numeric and not all(name.lstrip("+-").isdecimal() for name in names)
+    scattered = len(names) > 10 and (np.median(counts) < 3 or len(names) > limits.CLASSES)
+    graded = numeric and len(names) > (10 if fractional else 20) and counts.min() < 3
+    if scattered or graded or (fractional and np.median(counts) < 2):
+        raise InputError(
+            f"{source}: the label looks {'continuous' if numeric else 'like an id'}, with "
+            f"{len(names):,} different values in {len(codes):,} rows ({listing(names)}). Only "
+            f"classification is audited, with up to {limits.CLASSES:,} classes: name another "
+            "column, or bin this one into classes."
+        )
+    return codes, names
+
+
+def part_named(word: str) -> int | None:
+    """TRAIN, TEST or SHIFT for a word such as "Testing"; validation rows join the training pool."""
+    letters = re.sub(r"[\s_.-]", "", word.casefold())
+    return _PARTS.get(letters.removesuffix("set").removesuffix("data"))
+
+
+def split_part(value: str, column: str) -> int | None:
+    """The part for a split column's value. Yes and no count where the name says what they mean."""
+    answer = key(value)
+    yes, no = answer in ("1", "true", "yes", "y"), answer in ("0", "false", "no", "n")
+    asks_test, asks_train = "test" in column.casefold(), "train" in column.casefold()
+    if (yes or no) and asks_test != asks_train:
+        return TEST if yes == asks_test else TRAIN
+    return part_named(value)
+
+
+def disguised(columns: Array, labels: Array, parts: Array) -> Array:
+    """Which columns give the label away, in all rows or within one part of the split."""
+    return _in_any_part(_gives_away, columns, labels, parts)
+
+
+def recoded(columns: Array, labels: Array, parts: Array) -> Array:
+    """Which columns are beyond doubt a code for the label, with η² ≥ 0.995."""
+    return _in_any_part(partial(_is_explained, share=_RECODED), columns, labels, parts)
+
+
+def disguise_notes(kind: str, names: tuple[str, ...]) -> list[str]:
+    if not names:
+        return []
+    subject = f"{kind} {names[0]!r} looks" if len(names) == 1 else f"{kind}s {listing(names)} look"
+    return [
+        f"The {subject} like the label in disguise: the class fixes the value almost exactly. "
+        "If the label leaked in, scores that use it mean nothing."
+    ]
+
+
+def _in_any_part(test: Callable[..., bool], columns: Array, labels: Array, parts: Array) -> Array:
+    found = np.zeros(columns.shape[1], dtype=bool)
+    present = np.unique(parts)
+    for rows in [slice(None), *(parts == part for part in present if len(present) > 1)]:
+        classes, codes = np.unique(labels[rows], return_inverse=True)
+        if len(classes) > 1 and len(codes) >= max(_FEWEST_ROWS, 3 * len(classes)):
+            counts = np.bincount(codes)
+            found |= np.array([test(column[rows], codes, counts) for column in columns.T], bool)
+    return found
+
+
+def _is_explained(column: Array, codes: Array, counts: Array, share: float) -> bool:
+    if column.min() == column.max():
+        return False
+    centred = column - column.mean(dtype=np.float64)
+    within = centred - (np.bincount(codes, centred) / counts)[codes]
+    unexplained = (within @ within) / (len(codes) - len(counts))
+    return bool(unexplained <= (1 - share) * centred.var(ddof=1))
+
+
+def _gives_away(column: Array, codes: Array, counts: Array) -> bool:
+    if _is_explained(column, codes, counts, _EXPLAINED):
+        return True
+    if len(np.unique(column[:200])) > len(counts):
+        return False
+    values, value = np.unique(column, return_inverse=True)
+    if len(values) > len(counts):
+        return False
+    joint = np.bincount(value * len(counts) + codes, minlength=len(values) * len(counts))
+    errors = len(codes) - joint.reshape(len(values), -1).max(axis=1).sum()
+    # With one dominant class, any column agrees with the label on most rows.
+    return bool(errors <= min((1 - _AGREEMENT) * len(codes), 0.1 * (len(codes) - counts.max())))

@@ -1,0 +1,1 @@
+"""How rows are divided among training, validation and test."""

@@ -1,0 +1,1 @@
+"""OpenQASM, Qiskit and PennyLane circuits, read as one form."""

@@ -1,0 +1,403 @@
+"""Read an OpenQASM 2 or 3 program as a `Circuit`.
+
+Qubits are numbered through the registers in the order declared, and physical qubits (`$7`) in
+rising order of those used. Inputs are bound in the order declared. Final measurements are
+ignored, so Z0 always belongs to the first qubit. Includes are never opened: the standard and
+Qiskit gates are built in, with Qiskit's phases, and a definition in the file takes precedence.
+"""
+
+import math
+import re
+from collections import ChainMap
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.data.readers.text import read_text
+from qrcaudit.hardware.circuits.qasm_syntax import parse
+from qrcaudit.quantum.circuit import gates
+from qrcaudit.quantum.circuit.circuit import MAX_GATES, MAX_INPUTS, MAX_NESTING, MAX_QUBITS, Circuit
+from qrcaudit.quantum.circuit.expressions import Expression, combine, scaled, terms
+from qrcaudit.quantum.circuit.gates import BARRIER, Operation
+
+MAX_BYTES = 4_000_000
+MAX_STEPS = 4 * MAX_GATES  # gate calls, turns of loops and terms of angles, while expanding
+
+Scope = ChainMap[str, Any]  # a name's number, expression, list of those, or _Qubits
+
+_CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau}
+_CONSTANTS |= {"euler": math.e, "ℇ": math.e}
+_FUNCTIONS = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "mod": "%"}
+_IGNORED = ("Pragma", "DelayInstruction", "QuantumNop", "CalibrationGrammarDeclaration")
+
+
+class _Qubits(tuple[int, ...]):
+    """A register, a slice of one, or a single qubit."""
+
+
+class _LocatedError(InputError):
+    """An error that already names its line."""
+
+
+def read_qasm(path: str | Path) -> Circuit:
+    text = read_text(Path(path), MAX_BYTES)
+    try:
+        return parse_qasm(text)
+    except InputError as error:
+        separator = "," if str(error).startswith("line ") else ":"
+        message = str(error) if str(error).endswith((".", "?")) else f"{error}."
+        raise InputError(f"{path}{separator} {message}") from None
+
+
+def parse_qasm(text: str) -> Circuit:
+    try:
+        statements, version = parse(text)
+        reader = _Reader(version)
+        operations = reader.block(statements, reader.globals, 0)
+    except RecursionError:
+        raise InputError("an expression is too long or nests too deeply") from None
+    if reader.physical:
+        if reader.qubits:
+            raise InputError("it mixes declared qubits with physical ones such as $0")
+        place = {qubit: index for index, qubit in enumerate(sorted(reader.physical))}
+        operations = [
+            tuple(replace(gate, qubits=tuple(place[q] for q in gate.qubits)) for gate in operation)
+            for operation in operations
+        ]
+    return Circuit.assemble(reader.qubits or len(reader.physical), reader.inputs, operations)
+
+
+def _kind(node: Any) -> str:
+    return type(node).__name__
+
+
+def _words(node: Any) -> str:
+    return re.sub(r"(?<=.)([A-Z])", r" \1", _kind(node)).lower()
+
+
+class _Reader:
+    """Runs the program's classical parts, and collects its gates."""
+
+    def __init__(self, version: int) -> None:
+        self.version = version
+        self.globals: Scope = ChainMap({}, dict(_CONSTANTS))
+        self.definitions: dict[str, Any] = {}
+        self.sizes: dict[str, int] = {}  # the calls that each definition expands to
+        self.inputs: list[str] = []
+        self.qubits = 0
+        self.physical: set[int] = set()
+        self.used: set[int] = set()
+        self.measured: set[int] = set()
+        self.steps = self.gates = 0
+
+    def spend(self, steps: int = 0, gates: int = 0) -> None:
+        self.steps += steps
+        self.gates += gates
+        if self.gates > MAX_GATES or self.steps > MAX_STEPS:
+            raise InputError(
+                f"it expands past the limit of {MAX_GATES:,} gates, or of {MAX_STEPS:,} calls, "
+                "turns of loops and terms of angles"
+            )
+
+    def block(self, statements: list[Any], scope: Scope, depth: int) -> list[Operation]:
+        if depth > MAX_NESTING:
+            raise InputError(f"gates and loops nest more than {MAX_NESTING} deep")
+        operations = []
+        for node in statements:
+            try:
+                self.spend(1)
+                operations += self.statement(node, scope, depth)
+            except _LocatedError:
+                raise
+            except (InputError, OverflowError) as error:
+                raise _LocatedError(f"line {node.span.start_line}: {error}") from None
+        return operations
+
+    def statement(self, node: Any, scope: Scope, depth: int) -> list[Operation]:
+        match _kind(node):
+            case "QuantumGate":
+                return self.call(node.name.name, node.arguments, node, scope, depth)
+            case "QuantumPhase":
+                return self.call("gphase", [node.argument], node, scope, depth)
+            case "QuantumBarrier":
+                return [BARRIER]
+            case "ForInLoop":
+                return self.loop(node, scope, depth)
+            case "Box":
+                return self.block(node.body, scope.new_child(), depth + 1)
+            case "CompoundStatement":
+                return self.block(node.statements, scope.new_child(), depth + 1)
+            case "QuantumMeasurementStatement":
+                self.measured.update(self.operand(node.measure.qubit, scope))
+            case "QuantumReset":
+                if (self.used | self.measured).intersection(self.operand(node.qubits, scope)):
+                    raise InputError("a reset of a qubit in use cannot be simulated; remove it")
+            case "QuantumGateDefinition":
+                if self.definitions.setdefault(node.name.name, node) is not node:
+                    raise InputError(f"the gate {node.name.name!r} is defined twice")
+                calls = (getattr(getattr(step, "name", None), "name", "") for step in node.body)
+                self.sizes[node.name.name] = 1 + sum(self.sizes.get(name, 1) for name in calls)
+            case "QubitDeclaration" | "IODeclaration" | "AliasStatement":
+                self.declare(node, scope)
+            case "ClassicalDeclaration" | "ConstantDeclaration":
+                self.declare(node, scope)
+            case kind if kind not in _IGNORED:
+                raise InputError(
+                    f"a {_words(node)} is not supported. A reservoir is a fixed sequence of "
+                    "gates: use gate definitions and for loops, with no other control flow"
+                )
+        return []
+
+    def declare(self, node: Any, scope: Scope) -> None:
+        value: Any = None
+        match _kind(node):
+            case "QubitDeclaration":
+                name, size = node.qubit.name, self.integer(node.size, scope) if node.size else 1
+                if size < 0 or self.qubits + size > MAX_QUBITS:
+                    raise InputError(f"a circuit may have 1 to {MAX_QUBITS} qubits")
+                value = _Qubits(range(self.qubits, self.qubits + size))
+                self.qubits += size
+            case "AliasStatement":
+                name, value = node.target.name, self.operand(node.value, scope)
+            case "IODeclaration":
+                name = node.identifier.name
+                if node.io_identifier.name == "input":
+                    shape = [self.integer(d, scope) for d in getattr(node.type, "dimensions", [])]
+                    if (
+                        min(shape, default=1) < 1
+                        or len(self.inputs) + math.prod(shape) > MAX_INPUTS
+                    ):
+                        raise InputError(f"a circuit may have up to {MAX_INPUTS:,} inputs")
+                    value = self.new_inputs(name, shape)
+            case _:
+                name, start = node.identifier.name, node.init_expression
+                if _kind(start) == "QuantumMeasurement":
+                    self.measured.update(self.operand(start.qubit, scope))
+                elif start is not None and _kind(node.type) in ("IntType", "UintType"):
+                    value = self.integer(start, scope)
+                elif start is not None and _kind(node.type) == "ArrayType":
+                    whole = _kind(node.type.base_type) in ("IntType", "UintType")
+                    value = self.value(start, scope, whole)
+                elif start is not None and _kind(node.type) in ("FloatType", "AngleType"):
+                    value = self.angle(start, scope)
+        if name in scope.maps[0]:
+            raise InputError(f"{name!r} is declared twice")
+        scope[name] = value
+
+    def new_inputs(self, name: str, shape: list[int]) -> Any:
+        if shape:
+            return [self.new_inputs(f"{name}[{k}]", shape[1:]) for k in range(shape[0])]
+        self.inputs.append(name)
+        return ("input", len(self.inputs) - 1)
+
+    def loop(self, node: Any, scope: Scope, depth: int) -> list[Operation]:
+        values = self.value(node.set_declaration, scope, _kind(node.type) != "FloatType")
+        if not isinstance(values, list | range):
+            raise InputError("a for loop needs a range, a set or an array")
+        self.spend(len(values))
+        operations = []
+        for value in values:
+            inner = scope.new_child({node.identifier.name: value})
+            operations += self.block(node.block, inner, depth + 1)
+        return operations
+
+    def call(
+        self, name: str, arguments: list[Any], node: Any, scope: Scope, depth: int
+    ) -> list[Operation]:
+        """A gate under its modifiers, once for each qubit of the registers that it is given."""
+        if name not in self.definitions and name.lower() in gates.STANDARD:
+            name = name.lower()
+        angles = [self.angle(argument, scope) for argument in arguments]
+        operands = [self.operand(qubit, scope) for qubit in node.qubits]
+        sizes = {len(operand) for operand in operands} - {1}
+        if len(sizes) > 1:
+            raise InputError(f"{name} is given registers of different sizes")
+        operations = []
+        for index in range(max(sizes, default=1)):
+            qubits = [operand[index % len(operand)] for operand in operands]
+            if len(set(qubits)) < len(qubits):
+                raise InputError(f"{name} is given the same qubit twice")
+            if self.measured.intersection(qubits):
+                raise InputError(
+                    f"{name} follows a measurement of its qubit. Mid-circuit measurement is "
+                    "not supported; measure only at the end"
+                )
+            self.used.update(qubits)
+            operations += self.modified(node.modifiers, name, angles, qubits, scope, depth)
+        return operations
+
+    def modified(
+        self,
+        modifiers: list[Any],
+        name: str,
+        angles: list[Expression],
+        qubits: list[int],
+        scope: Scope,
+        depth: int,
+    ) -> list[Operation]:
+        if not modifiers:
+            return self.expand(name, angles, qubits, depth)
+        word, argument = modifiers[0].modifier.name, modifiers[0].argument
+        count = 0
+        if word in ("ctrl", "negctrl"):
+            count = self.integer(argument, scope) if argument else 1
+            if not 1 <= count <= len(qubits):
+                raise InputError(f"{word} asks for {count} controls among {len(qubits)} qubits")
+        body = self.modified(modifiers[1:], name, angles, qubits[count:], scope, depth)
+        size = sum(max(len(operation), 1) for operation in body)
+        self.spend(size)
+        if count:
+            return [gates.controlled(body, qubits[:count], [int(word == "ctrl")] * count)]
+        exponent = -1.0 if word == "inv" else self.angle(argument, scope)
+        if isinstance(exponent, tuple):
+            raise InputError("the exponent of pow cannot depend on an input")
+        if not exponent.is_integer():
+            return [gates.fractional_power(body, exponent)]
+        self.spend(gates=size * max(int(abs(exponent)) - 1, 0))
+        return (body if exponent > 0 else gates.inverse(body)) * int(abs(exponent))
+
+    def expand(
+        self, name: str, angles: list[Expression], qubits: list[int], depth: int
+    ) -> list[Operation]:
+        definition = self.definitions.get(name)
+        if definition:
+            wanted = len(definition.arguments), len(definition.qubits)
+        elif name in gates.STANDARD:
+            qubits = [] if name == "gphase" else qubits
+            wanted = gates.signature(name)
+        else:
+            hint = suggest(name, [*self.definitions, *sorted(gates.STANDARD)])
+            raise InputError(
+                f"unknown gate {name!r}. Includes are not opened, so define it in this file. {hint}"
+            )
+        if wanted != (len(angles), len(qubits)):
+            raise InputError(
+                f"{name} takes {wanted[0]} parameter(s) and {wanted[1]} qubit(s), "
+                f"not {len(angles)} and {len(qubits)}"
+            )
+        if not definition:
+            operation = gates.standard(name, qubits, *angles)
+            self.spend(gates=len(operation))
+            return [operation]
+        if self.sizes[name] > MAX_STEPS:
+            self.spend(self.sizes[name])
+        names = [part.name for part in (*definition.arguments, *definition.qubits)]
+        values = [*angles, *(_Qubits([qubit]) for qubit in qubits)]
+        inner = self.globals.new_child(dict(zip(names, values, strict=True)))
+        return gates.defined(name, self.block(definition.body, inner, depth + 1))
+
+    def operand(self, node: Any, scope: Scope) -> _Qubits:
+        value = self.value(node, scope, True)
+        if not isinstance(value, _Qubits):
+            raise InputError("expected a qubit or a register of qubits")
+        return value
+
+    def integer(self, node: Any, scope: Scope) -> int:
+        value = self.value(node, scope, True)
+        if not isinstance(value, int | float) or value != int(value):
+            raise InputError("expected a whole number that does not depend on an input")
+        return int(value)
+
+    def angle(self, node: Any, scope: Scope) -> Expression:
+        value = self.number(node, scope, False)
+        if isinstance(value, tuple):
+            self.spend(terms(value) // 4)
+            return value
+        return combine("*", 1.0, value)  # a finite float
+
+    def number(self, node: Any, scope: Scope, whole: bool) -> Expression:
+        value = self.value(node, scope, whole)
+        if isinstance(value, _Qubits | list | range):
+            raise InputError("expected a number, not qubits or a whole array")
+        return value
+
+    def value(self, node: Any, scope: Scope, whole: bool) -> Any:
+        """What an expression stands for. `whole` says that an integer is expected of it."""
+        match _kind(node):
+            case "IntegerLiteral" | "FloatLiteral":
+                return node.value
+            case "Identifier":
+                return self.lookup(node.name, scope)
+            case "IndexedIdentifier":
+                value = self.lookup(node.name.name, scope)
+                for index in node.indices:
+                    value = self.select(value, index, scope)
+                return value
+            case "IndexExpression":
+                return self.select(self.value(node.collection, scope, whole), node.index, scope)
+            case "ArrayLiteral" | "DiscreteSet":
+                self.spend(len(node.values))
+                return [self.value(item, scope, whole) for item in node.values]
+            case "RangeDefinition" if node.start and node.end:
+                return self.span(node, scope, 0)
+            case "Concatenation":
+                parts = self.operand(node.lhs, scope) + self.operand(node.rhs, scope)
+                self.spend(len(parts))
+                return _Qubits(parts)
+            case "Cast" if _kind(node.type) in ("FloatType", "AngleType"):
+                return self.angle(node.argument, scope)
+            case "UnaryExpression" if node.op.name == "-":
+                value = self.number(node.expression, scope, whole)
+                return scaled(value, -1.0) if isinstance(value, tuple) else -value
+            case "FunctionCall":
+                operands = [self.number(item, scope, False) for item in node.arguments]
+                return combine(_FUNCTIONS.get(node.name.name, node.name.name), *operands)
+            case "BinaryExpression":
+                left, right = (self.number(side, scope, whole) for side in (node.lhs, node.rhs))
+                return self.arithmetic(node.op.name, left, right, whole)
+        raise InputError(f"this {_words(node)} is not supported")
+
+    def arithmetic(self, operator: str, left: Any, right: Any, whole: bool) -> Any:
+        result: Any = combine(operator, left, right)
+        if self.version == 2 or not (isinstance(left, int) and isinstance(right, int)):
+            return result
+        if result.is_integer() or (whole and operator == "/"):
+            return int(result)
+        if operator == "/":
+            raise InputError(
+                f"{left}/{right} divides integers, which OpenQASM 3 rounds to {int(result)}. "
+                f"Write {left}.0/{right} for the fraction"
+            )
+        return result
+
+    def lookup(self, name: str, scope: Scope) -> Any:
+        if name.startswith("$"):
+            self.physical.add(int(name[1:]))
+            return _Qubits([int(name[1:])])
+        if name not in scope:
+            raise InputError(f"{name!r} is not declared. {suggest(name, scope)}")
+        if scope[name] is None:
+            raise InputError(f"{name!r} has no value that is known before the circuit runs")
+        return scope[name]
+
+    def span(self, node: Any, scope: Scope, length: int) -> range:
+        """A range, which includes its end. In an index, negative ends count from `length`."""
+        step = self.integer(node.step, scope) if node.step else 1
+        if step == 0:
+            raise InputError("a range cannot have a step of 0")
+        first, last = (0, -1) if step > 0 else (-1, 0)
+        first = self.integer(node.start, scope) if node.start else first
+        last = self.integer(node.end, scope) if node.end else last
+        first, last = (end + length if end < 0 else end for end in (first, last))
+        return range(first, last + (1 if step > 0 else -1), step)
+
+    def select(self, value: Any, indices: Any, scope: Scope) -> Any:
+        for index in indices if isinstance(indices, list) else [indices]:
+            if not isinstance(value, _Qubits | list):
+                raise InputError("only registers and arrays can be indexed")
+            places: Sequence[int]
+            if _kind(index) == "RangeDefinition":
+                places = self.span(index, scope, len(value))
+            else:
+                places = [self.integer(item, scope) for item in getattr(index, "values", [index])]
+            for place in places:
+                if not -len(value) <= place < len(value):
+                    raise InputError(f"index {place} is outside a register of size {len(value)}")
+            chosen = [value[place] for place in places]
+            if isinstance(value, _Qubits):
+                value = _Qubits(chosen)
+            else:
+                value = chosen if _kind(index) in ("RangeDefinition", "DiscreteSet") else chosen[0]
+        return value

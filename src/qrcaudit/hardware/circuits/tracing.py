@@ -1,0 +1,59 @@
+"""A stand-in for a number, which records how it was computed from the inputs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qrcaudit.core.errors import InputError
+from qrcaudit.quantum.circuit.expressions import OPERATORS, Expression, combine, scaled, terms
+
+
+def _method(operator: str, order: int = 1) -> Callable[..., Any]:
+    def apply(*operands: Any) -> Any:
+        if any(np.ndim(operand) for operand in operands):
+            return NotImplemented  # the array then applies the operator to each of its items
+        return Traced(combine(operator, *map(expression_of, operands[::order])))
+
+    return apply
+
+
+def _refuse(*_: Any) -> Any:
+    raise InputError(
+        "The function compares an input or converts it to a plain number. Inputs may enter gate "
+        "angles through arithmetic and NumPy's elementary functions."
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Traced:
+    expression: Expression
+
+    __add__, __radd__ = _method("+"), _method("+", -1)
+    __sub__, __rsub__ = _method("-"), _method("-", -1)
+    __mul__, __rmul__ = _method("*"), _method("*", -1)
+    __truediv__, __rtruediv__ = _method("/"), _method("/", -1)
+    __pow__, __rpow__ = _method("**"), _method("**", -1)
+    __mod__, __abs__ = _method("%"), _method("abs")
+    __lt__ = __le__ = __gt__ = __ge__ = __float__ = __bool__ = _refuse
+
+    def __neg__(self) -> "Traced":
+        return Traced(scaled(self.expression, -1.0))
+
+    def __getattr__(self, name: str) -> Any:
+        """NumPy computes the sine of an object by calling its `sin` method."""
+        if name not in OPERATORS:
+            raise AttributeError(name)
+        return lambda: Traced(combine(name, self.expression))
+
+
+def expression_of(value: Any) -> Expression:
+    while isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if isinstance(value, Traced):
+        terms(value.expression)
+        return value.expression
+    if np.ndim(value):
+        raise InputError("A gate was given several angles; the function must take one row.")
+    return combine("*", 1.0, float(value))

@@ -1,0 +1,1 @@
+"""Devices' measured outcomes, and the features that they give."""

@@ -1,0 +1,1 @@
+"""A user's gate circuit as a reservoir."""

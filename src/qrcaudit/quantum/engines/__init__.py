@@ -1,1 +1,0 @@
-"""The simulation methods, one a file."""

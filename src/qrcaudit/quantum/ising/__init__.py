@@ -1,0 +1,1 @@
+"""The transverse-field Ising reservoir."""

@@ -1,0 +1,254 @@
+"""The state-vector kernel. A sweep multiplies the state by a diagonal, then turns every qubit:
+
+    (a, b) → (a - t b, b + t a)        t = tan(angle / 2), for the amplitudes of |0> and |1>
+
+That is RY without its cosine, which the caller puts in the diagonal. It costs one multiply-add a
+number and never mixes real and imaginary parts. With t = -1 it is the Walsh-Hadamard transform,
+up to signs, which turns probabilities into the means of all Z strings.
+
+A state is stored as alternating vectors of real and imaginary parts. Tangents and passes count
+qubits by their bit in the index. A sweep's opening pass turns the qubits of one block, inside and
+between registers, and each later pass turns up to `PASS_BITS` more.
+"""
+
+from functools import reduce
+from operator import mul
+
+from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.simd.jit import kernel
+from qrcaudit.quantum.simd.lanes import (
+    BLOCK,
+    BLOCK_BITS,
+    BLOCK_VECTORS,
+    LANE_BITS,
+    LANES,
+    WIDE,
+    Index,
+    Memory,
+    Vector,
+    emitted,
+    loop,
+)
+
+PASS_BITS = 4 if WIDE else 3
+STATES, PROBABILITIES, Z_MEANS = range(3)  # what a run returns
+# What an opening pass multiplies by the diagonal: the state, a product vector, or both.
+_STATE, _PRODUCT, _REAL_PRODUCT, _BOTH = range(4)
+
+Complex = tuple[Vector, Vector]
+
+
+def _times(left: Complex, right: Complex) -> Complex:
+    return left[0] * right[0] - left[1] * right[1], left[0] * right[1] + left[1] * right[0]
+
+
+def _stored(block: Memory, number: int) -> Complex:
+    return block[2 * number * LANES], block[(2 * number + 1) * LANES]
+
+
+def _turned(vectors: list[Vector], tangents: list[Vector]) -> list[Vector]:
+    """Turn the qubits that number the vectors."""
+    vectors = list(vectors)
+    for bit, tangent in enumerate(tangents):
+        for zero in range(len(vectors)):
+            if (one := zero | 1 << bit) != zero:
+                a, b = vectors[zero], vectors[one]
+                vectors[zero], vectors[one] = a - tangent * b, b + tangent * a
+    return vectors
+
+
+@emitted
+def _expand_block(factors: Memory, end: Index, low: Memory) -> None:
+    """The Kronecker product of the last qubits' pairs of complex factors, before `end`."""
+    product: list[Complex] = []
+    for bit in range(BLOCK_BITS):
+        pair = factors + end + -4 * (bit + 1)
+        zero, one = ((pair.spread(k), pair.spread(k + 1)) for k in (0, 2))
+        if bit < LANE_BITS:
+            both = zero[0].blended(one[0], bit), zero[1].blended(one[1], bit)
+            product = [_times(product[0], both) if product else both]
+        else:
+            product = [_times(value, factor) for factor in (zero, one) for value in product]
+    for number, (real, imaginary) in enumerate(product):
+        low[2 * number * LANES], low[(2 * number + 1) * LANES] = real, imaginary
+
+
+@emitted
+def _expand_real_block(factors: Memory, end: Index, low: Memory) -> None:
+    """The same for the real parts alone."""
+    pairs = [factors + end + -4 * (bit + 1) for bit in range(BLOCK_BITS)]
+    lanes = [
+        pair.spread(0).blended(pair.spread(2), bit) for bit, pair in enumerate(pairs[:LANE_BITS])
+    ]
+    product = [reduce(mul, lanes)]
+    for pair in pairs[LANE_BITS:]:
+        product = [value * pair.spread(k) for k in (0, 2) for value in product]
+    for number, value in enumerate(product):
+        low[2 * number * LANES] = value
+
+
+@emitted
+def _open(
+    state: Memory,
+    start: Index,
+    stop: Index,
+    tangents: Memory,
+    first: Index,
+    diagonals: Memory,
+    table: Index,
+    step: Index,
+    source: Index,
+    low: Memory,
+    high: Memory,
+) -> None:
+    """The opening pass over a range of blocks. The product vector is `high` ⊗ `low`."""
+    turns = [(tangents + first).spread(bit) for bit in range(BLOCK_BITS)]
+    signed = [turns[bit].negated().blended(turns[bit], bit) for bit in range(LANE_BITS)]
+    for kind in (_STATE, _PRODUCT, _REAL_PRODUCT, _BOTH):
+        with source.equals(kind), loop(start, stop) as number:
+            block = state + number * (2 * BLOCK)
+            phases = diagonals + (table + number * step)
+            values = []
+            for k in range(BLOCK_VECTORS):
+                value = _stored(phases, k)
+                if kind == _REAL_PRODUCT:
+                    size = high.spread(number * 2) * low[2 * k * LANES]
+                    value = value[0] * size, value[1] * size
+                elif kind != _STATE:
+                    scalar = high.spread(number * 2), high.spread(number * 2 + 1)
+                    value = _times(value, _times(scalar, _stored(low, k)))
+                values.append(
+                    _times(value, _stored(block, k)) if kind in (_STATE, _BOTH) else value
+                )
+            for part in range(2):
+                vectors = [value[part] for value in values]
+                for bit, tangent in enumerate(signed):
+                    vectors = [vector + tangent * vector.swapped(bit) for vector in vectors]
+                for k, vector in enumerate(_turned(vectors, turns[LANE_BITS:])):
+                    block[(2 * k + part) * LANES] = vector
+
+
+@emitted
+def _turn(
+    state: Memory,
+    start: Index,
+    stop: Index,
+    stride: Index,
+    count: Index,
+    tangents: Memory,
+    first: Index,
+) -> None:
+    """Turn `count` neighbouring qubits in a range of doubles. The lowest has this stride."""
+    for bits in range(1, PASS_BITS + 1):
+        with count.equals(bits):
+            turns = [(tangents + first).spread(bit) for bit in range(bits)]
+            with loop(start, stop, stride << bits) as base, loop(base, base + stride, LANES) as at:
+                group = state + at
+                vectors = _turned([group[stride * k] for k in range(1 << bits)], turns)
+                for k, vector in enumerate(vectors):
+                    group[stride * k] = vector
+
+
+@emitted
+def _square(state: Memory, blocks: Index, tangents: Memory) -> None:
+    """Leave the probabilities in the state's first half, turned between a block's vectors."""
+    turns = [tangents.spread(0)] * (BLOCK_BITS - LANE_BITS)
+    with loop(0, blocks) as number:
+        values = [_stored(state + number * (2 * BLOCK), k) for k in range(BLOCK_VECTORS)]
+        squares = [real * real + imaginary * imaginary for real, imaginary in values]
+        for k, vector in enumerate(_turned(squares, turns)):
+            state[number * BLOCK + k * LANES] = vector
+
+
+@emitted
+def _copy(source: Memory, start: Index, target: Memory, to: Index, count: Index) -> None:
+    with loop(0, count, LANES) as at:
+        target[to + at] = source[start + at]
+
+
+@emitted
+def _signed_sum(
+    state: Memory, at: Index, signs: Memory, number: Index, out: Memory, to: Index
+) -> None:
+    out.put_sum(to, state[at] * signs[number * LANES])
+
+
+@kernel
+def run_sweeps(
+    given: Array,
+    factors: Array,
+    real: bool,
+    tangents: Array,
+    repeats: Array,
+    diagonals: Array,
+    passes: Array,
+    output: int,
+    sum_tangents: Array,
+    sum_passes: Array,
+    places: Array,
+    signs: Array,
+    state: Array,
+    low: Array,
+    high: Array,
+    out: Array,
+) -> None:
+    """Run each row's sweeps and write its output. `sweeps.py` describes the arguments."""
+    rows, width = out.shape
+    owners, sweeps, qubits = tangents.shape
+    factored = factors.shape[1]
+    size = 2 << qubits
+    for row in range(rows):
+        owner = min(row, owners - 1)
+        if len(given):
+            _copy(given, row * size, state, 0, size)
+        for sweep in range(sweeps):
+            source, table, step = _STATE, 0, 0
+            if len(diagonals) > 2 * BLOCK:
+                table, step = len(diagonals) - size if sweep else 2 * BLOCK, 2 * BLOCK
+            if sweep < factored:
+                source = _BOTH if sweep or len(given) else _REAL_PRODUCT if real else _PRODUCT
+                end = 4 * qubits * (row * factored + sweep + 1)
+                if source == _REAL_PRODUCT:
+                    _expand_real_block(factors, end, low)
+                else:
+                    _expand_block(factors, end, low)
+                high[0] = 1.0
+                for bit in range(BLOCK_BITS, qubits):
+                    known = 1 << (bit - BLOCK_BITS)
+                    qubit = qubits - 1 - bit
+                    zero, one = factors[row, sweep, qubit, 0], factors[row, sweep, qubit, 1]
+                    for k in range(known):
+                        high[known + k] = high[k] * one
+                        high[k] *= zero
+            first = (owner * sweeps + sweep) * qubits
+            for _ in range(repeats[owner, sweep]):
+                for k in range(len(passes)):
+                    start, stop, bit, count = passes[k, 0], passes[k, 1], passes[k, 2], passes[k, 3]
+                    if bit:
+                        _turn(state, 2 * start, 2 * stop, 2 << bit, count, tangents, first + bit)
+                        continue
+                    start, stop = start >> BLOCK_BITS, stop >> BLOCK_BITS
+                    _open(
+                        state,
+                        start,
+                        stop,
+                        tangents,
+                        first,
+                        diagonals,
+                        table,
+                        step,
+                        source,
+                        low,
+                        high,
+                    )
+                source, table, step = _STATE, 0, 0
+        if output != STATES:
+            _square(state, 1 << (qubits - BLOCK_BITS), sum_tangents)
+        if output != Z_MEANS:
+            _copy(state, 0, out, row * width, width)
+            continue
+        for k in range(len(sum_passes)):
+            start, stop, bit = sum_passes[k, 0], sum_passes[k, 1], sum_passes[k, 2]
+            _turn(state, start, stop, 1 << bit, sum_passes[k, 3], sum_tangents, 0)
+        for number in range(width):
+            _signed_sum(state, places[number], signs, number, out, row * width + number)

@@ -1,0 +1,1 @@
+"""What all reservoirs of qubits share: encodings, observables, noise and shots."""

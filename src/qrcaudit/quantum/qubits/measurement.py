@@ -1,0 +1,226 @@
+"""From a simulation to features: observables, readout error and shots, for any reservoir.
+
+A readout error replaces a measured sign s by one whose mean is (1 - up - down) s + (down - up).
+So a string's reported mean is a sum over its sub-strings, and needs no distribution.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import product
+from math import prod
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from qrcaudit.core.fitting import Array
+from qrcaudit.core.keys import digest
+from qrcaudit.quantum.parameters import whole_or_none
+from qrcaudit.quantum.problem import Engine, Noise, Problem
+from qrcaudit.quantum.qubits import observables, shots
+from qrcaudit.quantum.qubits.noise import with_readout
+
+MAX_SHOTS = 10**9
+_MAX_SUBSTRINGS = 1 << 18  # with more terms, readout error goes through the distribution
+
+
+class Measurement:
+    """What is measured at one probe time.
+
+    A simulator supplies the expectations of `paulis`, or else outcomes in `bases`: one is None.
+    The matching `from_…` method turns them into features. Seeds are one uint64 a row.
+    """
+
+    def __init__(
+        self, spec: Any, qubits: int, shots: Any = None, noise: Noise | None = None
+    ) -> None:
+        self.qubits = qubits
+        self.shots = whole_or_none(shots, "shots", MAX_SHOTS, "exact values")
+        self.noise = noise or Noise.none(qubits)
+        self.width = observables.width(spec, qubits)
+        self.strings: Array | None = None  # the features; None for the probabilities
+        self.paulis: Array | None = None
+        self.bases: Array | None = None
+        if observables.is_distribution(spec):
+            self.bases = np.full((1, qubits), observables.Z, dtype=np.uint8)
+            return
+        self.strings = strings = observables.paulis(spec, qubits)
+        biased = self.noise.readout_up != self.noise.readout_down
+        terms = 2.0 ** np.count_nonzero(strings[:, biased], axis=1)
+        if self.shots or terms.sum() > _MAX_SUBSTRINGS + 4 * len(strings):
+            self.bases, chosen = observables.settings(strings)
+            self._columns = [np.flatnonzero(chosen == k) for k in range(len(self.bases))]
+        elif self.noise.in_readout:
+            self.paulis, self._mixing, self._offsets = _substrings(strings, self.noise)
+        else:
+            self.paulis = strings
+
+    @property
+    def total_shots(self) -> int:
+        """For one row, over all settings."""
+        return self.shots * len(self.bases) if self.shots and self.bases is not None else 0
+
+    def names(self) -> list[str]:
+        if self.strings is None:
+            return [f"p{outcome:0{self.qubits}b}" for outcome in range(self.width)]
+        return observables.names(self.strings)
+
+    def request(self, problem: Problem) -> Problem:
+        """The problem, asking for what this measurement needs."""
+        return replace(problem, paulis=self.paulis, bases=self.bases, shots=self.shots)
+
+    def from_expectations(self, values: Array) -> Array:
+        """From (rows, len(paulis))."""
+        return (self._mixing @ values.T).T + self._offsets if self.noise.in_readout else values
+
+    def from_distributions(self, probabilities: Array, seeds: Array | None) -> Array:
+        """From (rows, settings, 2**qubits). Without shots no seeds are needed."""
+        seen = with_readout(probabilities, self.noise)
+        if self.strings is None:
+            if self.shots and seeds is not None:
+                return shots.frequencies(seen[:, 0], self.shots, seeds)
+            return seen[:, 0]
+        features = np.empty((len(seen), self.width))
+        for setting, columns in enumerate(self._columns):
+            masks = observables.masks(self.strings[columns])
+            if self.shots and seeds is not None:
+                own = shots.branch(seeds, setting)
+                features[:, columns] = shots.estimate(seen[:, setting], masks, self.shots, own)
+            else:
+                features[:, columns] = shots.z_means(seen[:, setting], masks)
+        return features
+
+    def from_bits(self, bits: Array, seeds: Array) -> Array:
+        """From (rows, settings, shots, qubits), before readout error."""
+        if self.noise.in_readout:
+            flips = self.noise.readout_up, self.noise.readout_down
+            bits = shots.misread(bits, *flips, shots.branch(seeds, 0))
+        features = np.empty((len(bits), self.width))
+        if self.strings is None:
+            for row, drawn in enumerate(bits[:, 0]):
+                tally = np.bincount(observables.masks(drawn), minlength=self.width)
+                features[row] = tally / len(drawn)
+            return features
+        for setting, columns in enumerate(self._columns):
+            features[:, columns] = shots.bit_means(bits[:, setting], self.strings[columns])
+        return features
+
+
+def _substrings(strings: Array, noise: Noise) -> tuple[Array, Any, Array]:
+    """The strings to compute, and the matrix and offsets that give the reported means."""
+    scales = (1 - noise.readout_up - noise.readout_down).tolist()
+    shifts = (noise.readout_down - noise.readout_up).tolist()
+    places: dict[tuple[tuple[int, int], ...], int] = {}
+    offsets = np.zeros(len(strings))
+    rows, columns, weights = [], [], []
+    for row, string in enumerate(strings):
+        letters = [(qubit, int(string[qubit])) for qubit in np.flatnonzero(string).tolist()]
+        options = [(True, False) if shifts[qubit] else (True,) for qubit, _ in letters]
+        for kept in product(*options):
+            fates = list(zip(letters, kept, strict=True))
+            weight = prod((scales if keep else shifts)[qubit] for (qubit, _), keep in fates)
+            if part := tuple(letter for letter, keep in fates if keep):
+                rows.append(row)
+                columns.append(places.setdefault(part, len(places)))
+                weights.append(weight)
+            else:
+                offsets[row] = weight
+    needed = np.zeros((len(places), strings.shape[1]), dtype=np.uint8)
+    for part, place in places.items():
+        for qubit, code in part:
+            needed[place, qubit] = code
+    return needed, csr_array((weights, (rows, columns)), (len(strings), len(places))), offsets
+
+
+class _Distributions:
+    """Keeps the first that fit. Evicting would serve nothing, since each pass has one order."""
+
+    def __init__(self, max_bytes: float) -> None:
+        self._free = max_bytes
+        self._kept: dict[tuple[str, str], Array] = {}
+        self._lock = Lock()
+
+    def get(self, key: tuple[str, str], compute: Callable[[], Array]) -> Array:
+        if key in self._kept:
+            return self._kept[key]
+        value = compute()
+        with self._lock:
+            if value.nbytes <= self._free:
+                self._free -= value.nbytes
+                self._kept[key] = value
+        return value
+
+
+_shared: list[_Distributions] = []
+
+
+@contextmanager
+def shared_distributions(max_bytes: float) -> Iterator[None]:
+    """Inside, reservoirs that differ only in shots reuse their distributions on equal inputs."""
+    store = _Distributions(max_bytes)
+    _shared.append(store)
+    try:
+        yield
+    finally:
+        _shared.remove(store)
+
+
+def distributions(circuit_key: str, inputs: Array, compute: Callable[[], Array]) -> Array:
+    """`compute()`, or inside `shared_distributions` its earlier result, which must not change."""
+    return _shared[-1].get((circuit_key, digest(inputs)), compute) if _shared else compute()
+
+
+class Probe:
+    """An engine and a measurement. The engine is built when first needed, and never pickled."""
+
+    def __init__(
+        self,
+        kind: type[Engine],
+        problem: Problem,
+        options: dict[str, Any],
+        measurement: Measurement,
+    ) -> None:
+        self._kind, self._problem, self._options = kind, problem, options
+        self._measurement = measurement
+        self._engine: Engine | None = None
+        self._earlier_error = None if kind.exact else 0.0
+        self._lock = Lock()
+
+    @property
+    def truncation_error(self) -> float | None:
+        """The largest over the rows seen so far, or None if the engine is exact."""
+        if self._earlier_error is None or self._engine is None:
+            return self._earlier_error
+        return max(self._earlier_error, self._engine.truncation_error or 0.0)
+
+    @property
+    def operations(self) -> float | None:
+        """The engine's own count for a row, where only building it can tell."""
+        return None if self._engine is None else self._engine.operations
+
+    def features(self, angles: Array, seeds: Array | None) -> Array:
+        if self._problem.paulis is not None:
+            return self._measurement.from_expectations(self._built().expectations(angles))
+        if seeds is not None and self._problem.shots:
+            return self._measurement.from_bits(self._built().sample(angles, seeds), seeds)
+        if self._kind.exact:
+            key = f"{self._kind.name} {self._problem.key}"
+            exact = distributions(key, angles, lambda: self._built().probabilities(angles))
+        else:  # a reused distribution would hide its truncation error
+            exact = self._built().probabilities(angles)
+        return self._measurement.from_distributions(exact, seeds)
+
+    def _built(self) -> Engine:
+        with self._lock:
+            if self._engine is None:
+                self._engine = self._kind(self._problem, **self._options)
+            return self._engine
+
+    def __getstate__(self) -> dict[str, Any]:
+        error = self.truncation_error
+        return {**vars(self), "_engine": None, "_lock": None, "_earlier_error": error}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=Lock())

@@ -1,0 +1,1 @@
+"""From a study's tables to the candidate and its baselines."""

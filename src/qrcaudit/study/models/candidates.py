@@ -1,0 +1,221 @@
+"""The model under audit: from the study's [quantum] table to a ModelSpec for each cell."""
+
+import inspect
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.fitting import Readout, Settings, Space, without
+from qrcaudit.core.plan import ModelSpec
+from qrcaudit.core.words import spelled
+from qrcaudit.quantum.qubits import observables
+from qrcaudit.study.file.grid import tidied
+from qrcaudit.study.file.schema import Quantum
+from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
+from qrcaudit.study.models.build import INPUT_GAIN, UserCode
+from qrcaudit.study.models.foreign import foreign_spec, is_estimator, setting_names
+from qrcaudit.study.models.rehearsal import feature_width, rehearse
+
+ISING = "qrcaudit.quantum.ising:IsingReservoir"
+RYDBERG = "qrcaudit.quantum.rydberg:RydbergReservoir"
+CIRCUIT = "qrcaudit.quantum.circuit_reservoir:CircuitReservoir"
+
+ANGLE_SCALE: Space = {"input_scale": {"log": [0.03, 0.8]}}
+# Shot noise drowns small angles, which exact features do best with.
+SAMPLED_ANGLE_SCALE: Space = {"input_scale": {"log": [0.2, 1.2]}}
+SPACES: dict[str, Space] = {
+    ISING: {**ANGLE_SCALE, "time": {"log": [0.1, 3.0]}},
+    RYDBERG: {"input_scale": {"log": [0.2, 4.0]}},
+    CIRCUIT: ANGLE_SCALE,
+}
+_NAMED = {"ising": ISING, "rydberg": RYDBERG}
+_SELECTIONS = ("canonical", "random", "aligned")
+# Settings that the study acts on itself, for the candidate and its baselines alike.
+STUDY_SETTINGS = ("ridge", "measurements", "selection")
+# These fix the width or the physical budget, which the baselines must match.
+_NEVER_TUNED = (*STUDY_SETTINGS, "qubits", "observables", "shots", "times")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: ModelSpec
+    width: int  # features offered to the readout
+    qubits: int | None = None
+    shots: int | None = None  # for one row, over all measurement settings and probe times
+    own_space: frozenset[str] = frozenset()  # the ranges that the study itself set
+
+
+def default_space(path: str, params: Settings) -> Space:
+    sampled = params.get("shots") and path != RYDBERG
+    return {**SPACES[path], **(SAMPLED_ANGLE_SCALE if sampled else {})}
+
+
+class Simulated:
+    """Makes the candidates of a study whose reservoir is computed here."""
+
+    def __init__(self, quantum: Quantum, readout: str, code: UserCode) -> None:
+        self.quantum, self.readout, self.code = quantum, readout, code
+        self.model = "ising" if quantum.model is None else quantum.model
+
+    def settings(self, point: Settings) -> Settings:
+        """The cell's fixed values: the study's params and this point of the grid."""
+        known = [*self._setting_names, *STUDY_SETTINGS]
+        params = known_names(self.quantum.params, known, "quantum.params")
+        axes = known_names(point, known, "quantum.grid")
+        tuned = known_names(self.quantum.tune, known, "quantum.tune")
+        refuse_overlap({"quantum.params": params, "quantum.grid": axes, "quantum.tune": tuned})
+        if wrong := [name for name in tuned if name in _NEVER_TUNED]:
+            raise InputError(
+                f"quantum.tune.{wrong[0]} cannot be tuned, since the baselines must match it. "
+                "Put it in params or grid."
+            )
+        if self._path is None:
+            return {**params, **axes}
+        return {name: tidied(name, value) for name, value in {**params, **axes}.items()}
+
+    def candidate(self, settings: Settings, inputs: int) -> Candidate:
+        readout = readout_for(self.readout, settings)
+        if self._path is None:
+            return self._foreign(without(settings, "ridge"), readout, inputs)
+        params = {
+            name: None if name in ("shots", "depth") and value == "exact" else value
+            for name, value in without(settings, *STUDY_SETTINGS).items()
+        }
+        params = self._with_files(params, inputs)
+        tune = search_space(self.quantum.tune, self._setting_names, "quantum.tune")
+        space = {**without(default_space(self._path, params), *params), **tune}
+        model = ModelSpec(self._path, self._without_defaults(params), space, readout)
+        shapes = {self._shape(model, corner, inputs) for corner in corners(space)}
+        if len(shapes) > 1:
+            raise InputError("quantum.tune changes the number of features. Use grid for that.")
+        ((qubits, width),) = shapes
+        candidate = _with_measurements(
+            Candidate(model, width, qubits, None, frozenset(tune)), settings
+        )
+        if not params.get("shots"):
+            return candidate
+        # A random choice of observables may need any of the pool's measurement settings.
+        counted = model if settings.get("selection") == "random" else candidate.model
+        return replace(
+            candidate, shots=rehearse(counted, corners(space)[0], inputs, self.code).cost_.shots
+        )
+
+    @cached_property
+    def inputs(self) -> int | None:
+        """The inputs that a circuit declares, or else its qubits. A function does not say."""
+        if self._path != CIRCUIT:
+            return None
+        if self._thing is None:
+            return len(self._circuit_file["inputs"]) or self._circuit_file["qubits"]
+        if callable(self._thing):
+            return None
+        from qrcaudit.hardware.circuits.vendors import to_circuit
+
+        circuit = to_circuit(self._thing)
+        return len(circuit.inputs) or circuit.qubits
+
+    @cached_property
+    def _thing(self) -> Any:
+        """The user's own object, if the model is one."""
+        if not isinstance(self.model, str):
+            return self.model
+        if spelled(self.model) in _NAMED or self.model.lower().endswith(".qasm"):
+            return None
+        if not {":", "."} & set(self.model):
+            hint = suggest(self.model, [*_NAMED, "features", "counts"])
+            raise InputError(
+                f"quantum.model cannot be {self.model!r}. {hint} "
+                'It may also be a .qasm file or an import path, "module:name".'
+            )
+        return self.code.resolve(self.model)
+
+    @cached_property
+    def _path(self) -> str | None:
+        """Which of this package's reservoirs runs the model; None for a foreign transformer."""
+        if self._thing is None:
+            return _NAMED.get(spelled(self.model), CIRCUIT)
+        return None if is_estimator(self._thing) else CIRCUIT
+
+    @cached_property
+    def _setting_names(self) -> list[str]:
+        if self._path is None:
+            return [*setting_names(self._thing), INPUT_GAIN]
+        names = setting_names(self.code.resolve(self._path))
+        return [name for name in names if name not in ("circuit", "n_jobs")]
+
+    def _without_defaults(self, params: Settings) -> Settings:
+        defaults = inspect.signature(self.code.resolve(str(self._path))).parameters
+        return {
+            name: value
+            for name, value in params.items()
+            if name in SPACES[str(self._path)]
+            or type(value) is not type(defaults[name].default)
+            or value != defaults[name].default
+        }
+
+    def _with_files(self, params: Settings, inputs: int) -> Settings:
+        """Put the content of files in place of their names, so that the content names the task."""
+        noise = params.get("noise")
+        if isinstance(noise, dict) and isinstance(noise.get("calibration"), str):
+            from qrcaudit.data.readers.tables import read_table
+
+            table = read_table(self.code.folder / noise["calibration"])
+            params = {**params, "noise": {**noise, "calibration": table.records()}}
+        if self._path != CIRCUIT:
+            return params
+        if self._thing is None:
+            return {**params, "circuit": self._circuit_file}
+        from qrcaudit.hardware.circuits.vendors import to_circuit
+
+        return {**params, "circuit": to_circuit(self._thing, inputs).to_json()}
+
+    @cached_property
+    def _circuit_file(self) -> Settings:
+        from qrcaudit.hardware.circuits.qasm import read_qasm
+
+        return read_qasm(self.code.folder / self.model).to_json()
+
+    def _shape(self, model: ModelSpec, settings: Settings, inputs: int) -> tuple[int, int]:
+        reservoir = rehearse(model, settings, inputs, self.code)
+        return reservoir.qubits_, len(reservoir.get_feature_names_out())
+
+    def _foreign(self, settings: Settings, readout: Readout, inputs: int) -> Candidate:
+        if "measurements" in settings or "selection" in settings:
+            raise InputError("measurements and selection need a reservoir with observables.")
+        if not hasattr(self._thing, "transform"):
+            raise InputError(f"quantum.model = {self.model!r:.80} must be a transformer.")
+        model = foreign_spec(self.model, settings, self.quantum.tune, readout, self.code, "quantum")
+        return Candidate(model, feature_width(model, inputs, self.code))
+
+
+def readout_for(kind: str, settings: Settings) -> Readout:
+    strength = settings.get("ridge")
+    if strength is not None and (type(strength) not in (int, float) or strength <= 0):
+        raise InputError(f"ridge must be a positive number, not {strength!r}.")
+    return Readout(kind, None if strength is None else float(strength))
+
+
+def _with_measurements(candidate: Candidate, settings: Settings) -> Candidate:
+    """Narrow the observables to the study's measurement budget."""
+    count, selection = settings.get("measurements"), settings.get("selection", "canonical")
+    if selection not in _SELECTIONS:
+        raise InputError(f"selection cannot be {selection!r}. {suggest(selection, _SELECTIONS)}")
+    if count is None:
+        if "selection" in settings:
+            raise InputError("selection needs measurements, the number of observables to keep.")
+        return candidate
+    model, pool = candidate.model, settings.get("observables", "z+zz")
+    size = len(observables.paulis(pool, candidate.qubits or 0))
+    if type(count) is not int or not 1 <= count <= size:
+        raise InputError(
+            f"measurements = {count!r} must be a whole number from 1 to {size}, the size of "
+            f"observables = {pool!r} on {candidate.qubits} qubits."
+        )
+    kept = count * candidate.width // size
+    if selection == "aligned":
+        # This choice looks at labels, so it is part of the readout, and the baselines get it too.
+        return replace(candidate, model=replace(model, readout=replace(model.readout, keep=kept)))
+    choice = {"pool": pool, "qubits": candidate.qubits, "count": count, "selection": selection}
+    params = {**without(model.params, "observables"), "measurements": choice}
+    return replace(candidate, model=replace(model, params=params), width=kept)

@@ -1,0 +1,115 @@
+"""Candidates whose features were measured elsewhere, and only go through the readout here."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qrcaudit.core.errors import InputError
+from qrcaudit.core.fitting import Array, FoldRecord, FoldSpec, Settings, Space
+from qrcaudit.core.keys import digest
+from qrcaudit.core.plan import ModelSpec
+from qrcaudit.core.words import spelled
+from qrcaudit.data.dataset import Dataset
+from qrcaudit.data.folds import shift_rows, split_sizes
+from qrcaudit.study.file.schema import Data, Study
+from qrcaudit.study.file.settings import known_names, refuse_overlap
+from qrcaudit.study.models.baselines import Rival
+from qrcaudit.study.models.candidates import Candidate, readout_for
+from qrcaudit.study.models.screening import screened
+from qrcaudit.study.work import Work
+
+RECORDED = "qrcaudit.hardware.recorded:Recorded"
+CAVEATS = (
+    "The features were measured elsewhere, so their preprocessing, their tuning and their "
+    "independence from the test labels could not be verified, nor that the reservoir was given "
+    "no more than these inputs.",
+    "The bounds hold for this one device run: the replicates redraw the training rows and the "
+    "baselines, not the reservoir, its noise or its calibration.",
+)
+MOST_TEST_ROWS = 50_000
+_LINEAR_MAP = "qrcaudit.classical.linear_map:LinearMap"
+_BEST_DRAW = "qrcaudit.classical.best_draw:BestDraw"
+_MOST_LUCKY_WIDTH = 64  # wider draws score much alike
+_SCALES: Space = {"input_scale": {"log": [0.3, 5.0]}}
+_PENALTIES: Space = {"penalty": {"choice": [1e-5, 1e-3, 0.03, 0.3, 3.0]}}
+
+
+class Measured:
+    """Makes the candidate from the columns that `data.features` names."""
+
+    known: tuple[str, ...] = ("ridge",)
+
+    def __init__(self, study: Study, dataset: Dataset, work: Work) -> None:
+        if study.quantum.tune:
+            raise InputError("quantum.tune does not apply to measured features. Remove it.")
+        self.study, self.work = study, work
+        self.dataset = screened(dataset, *self._read(dataset))
+
+    def _read(self, dataset: Dataset) -> tuple[Array, tuple[str, ...]]:
+        if dataset.measured is None:
+            raise InputError(
+                'quantum.model = "features" needs data.features, the measured columns of '
+                f"{dataset.name}."
+            )
+        return dataset.measured, dataset.measured_names
+
+    def _notes(self) -> list[str]:
+        return []
+
+    def settings(self, point: Settings) -> Settings:
+        params = known_names(self.study.quantum.params, self.known, "quantum.params")
+        axes = known_names(point, self.known, "quantum.grid")
+        refuse_overlap({"quantum.params": params, "quantum.grid": axes})
+        return {**params, **axes}
+
+    def candidate(self, settings: Settings, inputs: int) -> Candidate:
+        values = np.asarray(self.dataset.measured)
+        source, width = digest(values), values.shape[1]
+        self.work.measured[source] = lambda task, rows: self._parts(values, rows)
+        readout = readout_for(self.study.budget.readout, settings)
+        return Candidate(ModelSpec(RECORDED, {"width": width}, {}, readout, source), width)
+
+    def _parts(self, values: Array, rows: FoldRecord) -> tuple[Array, Array, Array]:
+        test = np.concatenate([rows.test, shift_rows(self.dataset)])
+        return values[rows.train], values[rows.validation], values[test]
+
+    def with_further_rivals(self, candidate: Candidate, rivals: list[Rival]) -> list[Rival]:
+        """Measured features may be mere inputs or a lucky random draw, and neither may pass."""
+        tables = self.study.baselines
+        if tables is not None and "standard" not in map(spelled, tables):
+            return rivals
+        plain = next(model for name, _, model in rivals if name == "linear")
+        width, readout = {"width": candidate.width}, candidate.model.readout
+        further = [("linear-map", "matched", ModelSpec(_LINEAR_MAP, width, _PENALTIES, readout))]
+        if candidate.width <= _MOST_LUCKY_WIDTH:
+            further.append(("best-draw", "matched", ModelSpec(_BEST_DRAW, width, _SCALES, readout)))
+        return [*rivals, *further, ("linear-model", "practical", plain)]
+
+    def described(self, fold: FoldSpec) -> Dataset:
+        """The data set, with warnings about what this way of splitting it leaves out."""
+        dataset, notes = self.dataset, self._notes()
+        own = len(dataset.x_test)
+        pool = len(dataset.x_train) - (0 if own else fold.test)
+        if fold.train + fold.validation < pool:
+            notes.append(
+                f"Each replicate draws {fold.train:,} training and {fold.validation:,} validation "
+                f"rows from {pool:,}, and leaves the rest unused. To train on more, raise train."
+            )
+        if fold.test < own:
+            notes.append(f"{own - fold.test:,} of the {own:,} test rows are left unused.")
+        fewest = min(filter(None, self.study.data.components), default=dataset.columns)
+        if fewest < dataset.columns:
+            notes.append(
+                f"The baselines got only {fewest} principal component(s) of the "
+                f"{dataset.columns:,} inputs. That is fair only if the reservoir got no more."
+            )
+        return replace(dataset, warnings=(*dataset.warnings, *notes))
+
+
+def measured_sizes(dataset: Dataset, data: Data) -> tuple[int, int, int]:
+    """The usual split, except that rows which training cannot afford are tested on."""
+    train, validation, test = split_sizes(dataset, data.train, data.validation, data.test)
+    if data.test is None:
+        spare = len(dataset.x_test) or len(dataset.x_train) - train - validation
+        test = max(test, min(spare, MOST_TEST_ROWS))
+    return train, validation, test
