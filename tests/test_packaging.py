@@ -24,6 +24,6 @@ def test_a_wheel_built_from_the_sdist_holds_every_file_of_the_package(tmp_path):
         for path in (source / "qrcaudit").rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }
-    assert {"qrcaudit/py.typed", "qrcaudit/study/builtin/default.toml"} <= files
+    assert {"qrcaudit/py.typed", "qrcaudit/study/file/builtin/default.toml"} <= files
     with zipfile.ZipFile(wheel) as archive:
         assert files <= set(archive.namelist())

@@ -1,8 +1,8 @@
-import pkgutil
 import subprocess
 import sys
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +24,7 @@ from qrcaudit.classical.svm import RbfSvm
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Budget, Fold, Readout
 from qrcaudit.readout.search import fit_model
+from qrcaudit.study.models.build import UserCode
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -35,7 +36,7 @@ MAPS = [name for name, baseline in BASELINES.items() if baseline.takes_width]
 def make(name, width=20, seed=0, **settings):
     if BASELINES[name].takes_width:
         settings["width"] = width
-    return pkgutil.resolve_name(BASELINES[name].path)(random_state=seed, **settings)
+    return UserCode(Path()).resolve(BASELINES[name].path)(random_state=seed, **settings)
 
 
 def output(model, x):

@@ -27,7 +27,7 @@ def test_every_sample_circuit_gives_its_table(shared, version, tmp_path, capsys)
     folder = shared / "samples" / version
     expected = json.loads((folder / "expected.json").read_text())
     np.savetxt(tmp_path / "angles.csv", expected["angles"], delimiter=",")
-    features(folder / "reservoir.qasm", None, None, tmp_path / "angles.csv")
+    features(folder / "reservoir.qasm", angles=tmp_path / "angles.csv")
     names, table = printed(capsys)
     assert names == expected["columns"]
     np.testing.assert_allclose(table, expected["features"], atol=1e-10)
@@ -37,9 +37,9 @@ def test_further_bases_and_listed_observables(tmp_path, capsys):
     (tmp_path / "z.json").write_text('{"01": 4}')
     (tmp_path / "x.json").write_text('{"10": 3, "11": 1}')
     bases = [f"X={tmp_path / 'x.json'}"]
-    features(tmp_path / "z.json", "qiskit", None, None, "Z0, X0X1", bases)
+    features(tmp_path / "z.json", "qiskit", basis=bases, observables="Z0, X0X1")
     assert capsys.readouterr().out == "Z0,X0X1\n-1.0,-0.5\n"
     with pytest.raises(InputError, match="BASIS=FILE"):
-        features(tmp_path / "z.json", "qiskit", None, None, bases=["x.json"])
+        features(tmp_path / "z.json", "qiskit", basis=["x.json"])
     with pytest.raises(InputError, match="--angles"):
         features(tmp_path / "circuit.qasm", None, None, None)

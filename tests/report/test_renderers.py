@@ -60,7 +60,7 @@ def test_html_keeps_markup_as_text_and_fetches_nothing(tmp_path):
     assert len(ids) == len(set(ids))
     assert {address[1:] for address in page.values("href") if address[0] == "#"} <= set(ids)
     assert {"pair", "verdict is-failed"} <= set(page.values("class"))
-    assert ["open" in attrs for tag, attrs in page.tags if tag == "details"] == [False, True]
+    assert all("open" in attrs for tag, attrs in page.tags if tag == "details")
 
 
 def test_html_folds_only_long_tables_and_keeps_every_row():

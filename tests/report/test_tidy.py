@@ -7,8 +7,9 @@ import pyarrow.parquet
 import pytest
 
 from qrcaudit.core.errors import InputError
+from qrcaudit.core.files import replacing
 from qrcaudit.report import tidy
-from qrcaudit.report.output import Names, replacing
+from qrcaudit.report.output import Names
 
 
 def through_csv(rows):

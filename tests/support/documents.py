@@ -50,7 +50,7 @@ def awkward_document():
         d.Ladder([d.Rung(text, text, text, text, text) for text in AWKWARD[:5]]),
         d.Figure("gains", everything, [forest]),
     ]
-    sections = [d.Section(everything, blocks, collapsed=True)]
+    sections = [d.Section(everything, blocks)]
     return d.Document(AWKWARD[0], everything, summary, sections, f"{everything}\n\nSecond part.")
 
 

@@ -1,16 +1,24 @@
 """`qrcaudit check`: the study of a table's measured features, stated by flags."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from qrcaudit.api import run_source
-from qrcaudit.audit.referee import Audit
+import typer
+
 from qrcaudit.cli.features import basis_files, observable_list
+from qrcaudit.cli.options import (
+    Bases,
+    BitOrder,
+    Jobs,
+    Json,
+    Observables,
+    Out,
+    Qubits,
+    conclude,
+    option,
+)
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Settings
-from qrcaudit.study.file.load import load_study
 
 # Where each flag goes in the study.
 _KEYS = {
@@ -37,29 +45,64 @@ _KEYS = {
     "shots": "quantum.grid.shots",
 }
 _FOR_COUNTS = ("bit_order", "qubits", "observables", "shots", "basis")
-_PHRASES = (
-    (r"^(study: )?(\[\w+\]: )?", ""),
-    (r"^(replicates|seed|shots)\b", r"--\1"),
-    (r"^(components|train) = ", r"--\1 "),
-    (r"\b([Ll]eave) (label|inputs|features|id|group|split|test|shift) out\b", r"\1 --\2 out"),
-    (r", or leave the sizes out\.$", ", or leave --train out."),
-    (r"name the label column\.", "name the label column with --label."),
-    (r"the split, or name the input columns\.$", "--split, or name the columns with --inputs."),
-)
 
 
-def check(tables: list[Path], out: Path, jobs: int | None, **flags: Any) -> Audit:
-    """Run the study. A flag that is None keeps the study's default."""
-    given = {flag: value for flag, value in flags.items() if value not in (None, [])}
+def check(
+    tables: Annotated[
+        list[Path], typer.Argument(metavar="TABLE...", help="One table, or several to be joined.")
+    ],
+    label: Annotated[str | None, option("The column of classes.", "COLUMN")] = None,
+    inputs: Annotated[
+        list[str] | None,
+        option("What the reservoir was given, like 'x*'. [default: the rest]", "COLUMNS"),
+    ] = None,
+    features: Annotated[list[str] | None, option("What it measured, like 'q*'.", "COLUMNS")] = None,
+    out: Out = Path("qrcaudit-run"),
+    id: Annotated[str | None, option("The column that joins the files.", "COLUMN")] = None,
+    split: Annotated[str | None, option("A column that says train or test.", "COLUMN")] = None,
+    test: Annotated[list[Path] | None, option("Your own test rows.", "FILE")] = None,
+    shift: Annotated[list[Path] | None, option("A second, shifted test set.", "FILE")] = None,
+    group: Annotated[str | None, option("Rows that share it stay together.", "COLUMN")] = None,
+    components: Annotated[
+        int | None, option("Reduce the baselines' inputs by PCA, if the reservoir's were.")
+    ] = None,
+    train: Annotated[int | None, option("Training rows. [default: up to 4000]")] = None,
+    metric: Annotated[
+        str | None, option("accuracy (default), macro-f1, balanced-accuracy or log-loss.")
+    ] = None,
+    replicates: Annotated[int | None, option("Draws of the training rows. [default: 16]")] = None,
+    trials: Annotated[int | None, option("Settings that a baseline tries. [default: 8]")] = None,
+    seed: Annotated[int | None, option("[default: 0]")] = None,
+    alpha: Annotated[float | None, option("The error rate of a verdict. [default: 0.05]")] = None,
+    margin: Annotated[float | None, option("The least gain that counts. [default: 0.01]")] = None,
+    counts: Annotated[Path | None, option("Z-basis counts, in place of features.", "FILE")] = None,
+    bit_order: BitOrder = None,
+    basis: Bases = None,
+    qubits: Qubits = None,
+    observables: Observables = None,
+    shots: Annotated[list[str] | None, option("Shots to keep, like 64,256,all.", "LIST")] = None,
+    jobs: Jobs = None,
+    json: Json = False,
+) -> None:
+    """Audit features that you measured, against baselines trained on the same inputs."""
+    given = {
+        flag: value
+        for flag, value in locals().items()
+        if flag in (*_KEYS, "basis") and value not in (None, [])
+    }
+    from qrcaudit.api import run_source
+    from qrcaudit.study.file.load import load_study
+
     study = _study(tables, given)
     try:
         source = replace(load_study(study), folder=Path())
-        return run_source(source, out, jobs, None, progress=True)
+        audit = run_source(source, out, jobs, None, progress=True)
     except InputError as error:
-        raise InputError(_in_flags(str(error))) from None
+        raise _in_flags(error) from None
+    conclude(audit, json, out)
 
 
-def _study(tables: list[Path], given: Settings) -> Settings:
+def _study(tables: list[Path], given: dict[str, Any]) -> dict[str, Any]:
     if "counts" in given:
         given["counts"] = basis_files(given["counts"], given.pop("basis", []))
         if "observables" in given:
@@ -76,7 +119,7 @@ def _study(tables: list[Path], given: Settings) -> Settings:
         )
     elif stray := [flag for flag in _FOR_COUNTS if flag in given]:
         raise InputError(f"{_flag(stray[0])} applies only with --counts. Leave it out.")
-    study: Settings = {
+    study: dict[str, Any] = {
         "name": f"Measured features of {tables[0].name or tables[0]}",
         "data": {"path": tables},
         "quantum": {"model": "counts" if "counts" in given else "features"},
@@ -94,11 +137,11 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _in_flags(message: str) -> str:
-    for pattern, replacement in _PHRASES:
-        message = re.sub(pattern, replacement, message)
+def _in_flags(error: InputError) -> InputError:
+    """The same error for someone who wrote no study file, and so has no keys or tables."""
+    message = error.message
     for flag, key in _KEYS.items():
-        if "." in key:
-            # Not within a longer name, such as that of the file data.train.csv.
-            message = re.sub(rf"(?<![\w./\\'-]){re.escape(key)}\b(?!\.\w)", _flag(flag), message)
-    return message
+        for named in {key, flag}.intersection(error.keys):
+            message = message.replace(f"{named} = ", f"{named} ", 1).replace(named, _flag(flag), 1)
+    files = [place for place in error.places if place != "study" and not place.startswith("[")]
+    return InputError(": ".join([*files, message]))

@@ -4,29 +4,28 @@ import csv
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import typer
+
+from qrcaudit.cli.options import Bases, BitOrder, Observables, Qubits, option
 from qrcaudit.core.errors import InputError
 
 _QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".oq2", ".oq3")
 
 
 def features(
-    file: Path,
-    bit_order: str | None,
-    qubits: int | None,
-    angles: Path | None,
-    observables: str = "z+zz",
-    bases: Sequence[str] = (),
-    shots: int | None = None,
-    seed: int = 0,
+    file: Annotated[Path, typer.Argument(help="Counts in the Z basis, or an OpenQASM circuit.")],
+    bit_order: BitOrder = None,
+    qubits: Qubits = None,
+    basis: Bases = None,
+    angles: Annotated[Path | None, option("A circuit's inputs, one row a line.", "FILE")] = None,
+    observables: Observables = None,
+    shots: Annotated[int | None, option("Keep, or simulate, this many shots a basis.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For drawing the shots.")] = 0,
 ) -> None:
-    """Print one line of features for each row of counts, or of angles.
-
-    `file` holds counts in the Z basis, and each of `bases` is "BASIS=FILE" for another.
-    `observables` is a set's name, or Pauli strings separated by commas.
-    """
-    wanted = observable_list(observables)
+    """Print the features of counts or of a circuit as CSV."""
+    wanted, bases = observable_list(observables or "z+zz"), basis or ()
     if angles is not None or file.suffix.lower() in _QASM_SUFFIXES:
         if bases:
             raise InputError("Further bases are for counts. A circuit gives any --observables.")

@@ -1,13 +1,36 @@
 """The errors that users see. Each message names what is wrong, where, and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
 
 
 class InputError(ValueError):
-    """Bad input: a file, a setting or an argument that the user can correct (exit code 2)."""
+    """Bad input: a file, a setting or an argument that the user can correct (exit code 2).
+
+    `keys` are the study keys that the message names, such as "data.label", so that a command which
+    takes them as flags can speak of its flags. `places` lead to the fault, the outermost first.
+    """
+
+    def __init__(self, message: str = "", *keys: str) -> None:
+        super().__init__(message)
+        self.message, self.keys = message, keys
+        self.places: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return ": ".join((*self.places, self.message))
+
+
+@contextmanager
+def blamed(place: str) -> Iterator[None]:
+    """Put a file, or a place in a study, before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        error.places = (place, *error.places)
+        raise
 
 
 class WorkError(RuntimeError):

@@ -66,7 +66,8 @@ def split_sizes(
         raise InputError(
             f"The split ({asked}) needs {train + validation + rows - rest:,} rows, but "
             f"{dataset.name} has only {rows:,}{' outside its test split' if own else ''}. "
-            "Ask for fewer, or leave the sizes out."
+            "Ask for fewer, or leave data.train out.",
+            "data.train",
         )
     return train, validation, test
 
@@ -147,8 +148,9 @@ def _checked_rows(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array
     for unit, most in (("columns", dataset.columns), ("rows to fit them on", len(fitted))):
         if spec.components is not None and spec.components > most:
             raise InputError(
-                f"components = {spec.components}, but {dataset.name} has only {most:,} {unit}. "
-                f"Ask for at most {most}."
+                f"data.components = {spec.components}, but {dataset.name} has only {most:,} "
+                f"{unit}. Ask for at most {most}.",
+                "data.components",
             )
     return train, validation, test, fitted
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from qrcaudit import __version__
 from qrcaudit.core.errors import InputError
+from qrcaudit.core.files import write_file
 from qrcaudit.core.fitting import Array, Settings
 from qrcaudit.core.keys import seed_for
 from qrcaudit.data.readers.text import read_text
@@ -76,9 +77,7 @@ class Manifest(BaseModel):
         """Whole or not at all, with a line for each run."""
         content = self.model_dump()
         runs = ",\n".join(map(json.dumps, content.pop("runs")))
-        partial = path.with_suffix(".partial")
-        partial.write_text(f'{json.dumps(content)[:-1]}, "runs": [\n{runs}\n]}}\n', "utf-8")
-        partial.replace(path)
+        write_file(path, f'{json.dumps(content)[:-1]}, "runs": [\n{runs}\n]}}\n')
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -249,11 +249,10 @@ Block = Paragraph | Note | Bullets | Code | Table | Ladder | Figure
 
 @dataclass(frozen=True)
 class Section:
-    """A titled run of blocks. A collapsed section starts closed on a screen."""
+    """A titled run of blocks."""
 
     title: str
     blocks: Sequence[Block]
-    collapsed: bool = False
 
 
 @dataclass(frozen=True)

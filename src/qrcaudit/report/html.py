@@ -6,9 +6,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from qrcaudit.core.files import write_file
 from qrcaudit.report import figures
 from qrcaudit.report.document import VERDICT_COLOURS, Block, Document, Figure, Ladder
-from qrcaudit.report.output import Names, write_file
+from qrcaudit.report.output import Names
 
 # A table folds to the first number of rows once it has more than the second.
 _FOLDED_ROWS, _LONGEST_UNFOLDED = 15, 18

@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from qrcaudit.core.files import write_file
 from qrcaudit.report import figures, paging
 from qrcaudit.report.document import (
     VERDICT_COLOURS,
@@ -21,7 +22,7 @@ from qrcaudit.report.document import (
     Paragraph,
     Table,
 )
-from qrcaudit.report.output import Names, write_file
+from qrcaudit.report.output import Names
 from qrcaudit.report.tex import escape, escape_line
 
 _MOST_FLOATING_LINES = 30

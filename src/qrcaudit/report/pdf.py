@@ -13,9 +13,9 @@ from typing import Any
 import matplotlib
 
 from qrcaudit.core.errors import InputError, require
+from qrcaudit.core.files import write_file
 from qrcaudit.report import figures, paging
 from qrcaudit.report.document import VERDICT_COLOURS, Block, Document, Figure, Table
-from qrcaudit.report.output import write_file
 
 MOST_ROWS = 400
 

@@ -11,7 +11,8 @@ from typing import Any, TextIO
 import numpy as np
 
 from qrcaudit.core.errors import InputError, require, suggest
-from qrcaudit.report.output import Names, replacing
+from qrcaudit.core.files import replacing
+from qrcaudit.report.output import Names
 
 Rows = Sequence[Mapping[str, Any]]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
 from qrcaudit.core.keys import key_of
 from qrcaudit.core.plan import CANDIDATE, SHIFTED, Arm, Cell, Plan
@@ -16,7 +16,6 @@ from qrcaudit.study.datasets import default_components, load_datasets
 from qrcaudit.study.file.grid import cell_label, grid_points
 from qrcaudit.study.file.load import Source
 from qrcaudit.study.file.schema import Study
-from qrcaudit.study.file.settings import blamed
 from qrcaudit.study.forecast import Forecast
 from qrcaudit.study.models.baselines import Rival, rivals
 from qrcaudit.study.models.build import UserCode

@@ -56,7 +56,8 @@ def load_files(
         if not paths:
             continue
         if any((piece.parts == part).any() for piece in pieces):
-            raise InputError(f"{pieces[0].source} already has {word} rows. Leave {word} out.")
+            key = f"data.{word}_path"
+            raise InputError(f"{pieces[0].source} already has {word} rows. Leave {key} out.", key)
         for piece in reader.read(_paths(name, paths)):
             if len(np.unique(piece.parts)) > 1 or (piece.parts != TRAIN).any():
                 raise InputError(f"{piece.source} has its own split. Give {word} rows alone.")

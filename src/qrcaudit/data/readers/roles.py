@@ -76,7 +76,10 @@ def read_roles(joined: Joined, roles: Roles) -> Samples:
 def _usual_label(view: Table) -> str:
     found = [name for name in (*view.names, *view.blocks) if fold(name) in LABEL_NAMES]
     if len(set(found)) != 1:
-        raise InputError(f"{view.source}: name the label column. {suggest('', view.names)}")
+        raise InputError(
+            f"{view.source}: name the label column with data.label. {suggest('', view.names)}",
+            "data.label",
+        )
     return found[0]
 
 
@@ -113,8 +116,10 @@ def _remaining(joined: Joined, taken: set[str], notes: list[str]) -> list[str]:
         column = view.columns[name]
         if isinstance(column, str) and part_named(column[:20].split("\0")[0]) is not None:
             raise InputError(
-                f"{view.source}: column {name!r} looks like a train and test split. Name it as "
-                "the split, or name the input columns."
+                f"{view.source}: column {name!r} looks like a train and test split. Name it with "
+                "data.split, or name the input columns with data.inputs.",
+                "data.split",
+                "data.inputs",
             )
     return names
 

@@ -42,7 +42,8 @@ class Reader:
             return self._read_tables(paths, labels)
         for role, value in vars(self._roles).items():
             if value and not self._training:
-                raise InputError(f"{paths[0]} holds images, not columns. Leave {role} out.")
+                key = f"data.{role}"
+                raise InputError(f"{paths[0]} holds images, not columns. Leave {key} out.", key)
         if labels and (kinds != {"idx"} or len(paths) > 1):
             raise InputError(f"{labels} is not needed: {paths[0]} has labels. Leave labels out.")
         return [self._remember(self._read_images(path, labels)) for path in paths]

@@ -21,11 +21,10 @@ from qrcaudit.report.sections.papers import (
     CALIBRATED,
     best_first,
     gain_map,
-    long_table,
     metric_of,
     over_levels,
 )
-from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+from qrcaudit.report.sections.shaping import Row, column, grouped, long_table, spread_over, table
 
 _TOP_CELLS = 10
 _MOST_CLASSES = 20

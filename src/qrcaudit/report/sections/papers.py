@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Heatmap, Line, Table
-from qrcaudit.report.sections.shaping import Row, column, spread_over, table
+from qrcaudit.report.document import Heatmap, Line
+from qrcaudit.report.sections.shaping import Row, column, spread_over
 from qrcaudit.stats.published import RESAMPLES
 
 PLACE = {"dataset": "Data set", "cell": "Cell"}
@@ -27,7 +27,6 @@ METHODS = {
     "over each replicate's best baseline exceeds the margin, and the Holm-adjusted p-value of a "
     "paired t test, or of Wilcoxon's test where t is unstable, is below α.",
 }
-_MOST_ROWS = 250
 _MOST_TICKS = 20
 
 
@@ -39,12 +38,6 @@ def over_levels(label: str, rows: Sequence[Row], x: str, y: str, *, dashed: bool
 
 def metric_of(audit: Audit) -> str:
     return audit.rule["metrics"][0]
-
-
-def long_table(name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, str]) -> Table:
-    if len(rows) > _MOST_ROWS:
-        caption += f" These are {_MOST_ROWS} of {len(rows):,} rows; qrcaudit export writes all."
-    return table(name, caption, rows[:_MOST_ROWS], headings)
 
 
 def best_first(rows: Sequence[Row], key: str) -> list[Row]:

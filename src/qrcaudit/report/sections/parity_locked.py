@@ -17,8 +17,8 @@ from qrcaudit.report.document import (
     Panel,
     Reference,
 )
-from qrcaudit.report.sections.papers import CALIBRATED, gain_map, long_table, metric_of, over_levels
-from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+from qrcaudit.report.sections.papers import CALIBRATED, gain_map, metric_of, over_levels
+from qrcaudit.report.sections.shaping import Row, column, grouped, long_table, spread_over, table
 
 _BOOTSTRAP = {"lower": "Bootstrap lower", "upper": "Bootstrap upper"}
 _SIGNS = {"positive": "+", "negative": "−", "unresolved": "?"}

@@ -7,7 +7,7 @@ from qrcaudit.audit.scores import Tuning
 from qrcaudit.core.keys import plain
 from qrcaudit.core.words import METRICS
 from qrcaudit.report.document import Bars, BarSeries, Block, Figure, Paragraph, Section, cell_text
-from qrcaudit.report.sections.shaping import column, grouped, table
+from qrcaudit.report.sections.shaping import column, grouped, long_table
 
 _PLACE = {"dataset": "Data set", "cell": "Cell", "model": "Model"}
 _MOST_ROWS = 1500
@@ -36,7 +36,8 @@ def scores_section(audit: Audit) -> Section:
     ]
     blocks: list[Block] = [Figure("scores", caption, panels)]
     caption = "Test scores, as means over the replicates. A lower log-loss is better."
-    blocks += _limited("scores", caption, wide, {**_PLACE, **{name: name for name in METRICS}})
+    headings = {**_PLACE, **{name: name for name in METRICS}}
+    blocks.append(long_table("scores", caption, wide, headings, _MOST_ROWS))
     return Section("Scores", blocks)
 
 
@@ -71,17 +72,11 @@ def settings_section(audit: Audit) -> Section:
         "Counted operations and shots for one sample, and measured seconds for one replicate's "
         "search."
     )
-    blocks = [
-        *_limited("settings", caption, rows, headings),
-        *_limited("costs", counted, rows, costs),
+    blocks: list[Block] = [
+        long_table("settings", caption, rows, headings, _MOST_ROWS),
+        long_table("costs", counted, rows, costs, _MOST_ROWS),
     ]
     return Section("Chosen settings and costs", blocks)
-
-
-def _limited(name: str, caption: str, rows: list[dict], headings: dict[str, str]) -> list[Block]:
-    if len(rows) > _MOST_ROWS:
-        caption += f" The first {_MOST_ROWS:,} of {len(rows):,} rows; qrcaudit export writes all."
-    return [table(name, caption, rows[:_MOST_ROWS], headings)]
 
 
 def _shown(value: object) -> str:

@@ -22,6 +22,14 @@ def table(name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, s
     return Table(name, caption, [headings[key] for key in keys], cells)
 
 
+def long_table(
+    name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, str], most: int = 250
+) -> Table:
+    if len(rows) > most:
+        caption += f" These are {most:,} of {len(rows):,} rows; qrcaudit export writes all."
+    return table(name, caption, rows[:most], headings)
+
+
 def grouped(rows: Iterable[Row], *keys: str) -> dict[Any, list[Row]]:
     """Rows by the value of one key, or by the tuple of several, in order of first appearance."""
     return groups(rows, itemgetter(*keys))

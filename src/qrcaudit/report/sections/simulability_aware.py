@@ -19,10 +19,9 @@ from qrcaudit.report.sections.papers import (
     PLACE,
     best_first,
     curve,
-    long_table,
     metric_of,
 )
-from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+from qrcaudit.report.sections.shaping import Row, column, grouped, long_table, spread_over, table
 
 _RULES = ("published", "corrected", "calibrated")
 

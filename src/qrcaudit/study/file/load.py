@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.words import spelled
 from qrcaudit.study.file.schema import Study
 from qrcaudit.study.file.toml import read_toml
@@ -55,7 +55,9 @@ def _checked(values: Mapping[str, Any], origin: str) -> Study:
     except ValidationError as failure:
         # A mistyped key also makes the right one missing, and the first is the better clue.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise InputError(f"{origin}: {_explain(error)}") from None
+        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        with blamed(origin):
+            raise InputError(_explain(error), key) from None
 
 
 def _plain(value: Any, origin: str, where: tuple[str, ...]) -> Any:

@@ -1,8 +1,7 @@
 """Checks on a model's settings and search space, as a study states them."""
 
 import json
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import Any
 
 from qrcaudit.core.errors import InputError, suggest
@@ -10,15 +9,6 @@ from qrcaudit.core.fitting import Settings, Space
 from qrcaudit.core.words import spelled
 
 _RANGES = ("log", "linear", "int")
-
-
-@contextmanager
-def blamed(where: str) -> Iterator[None]:
-    """Put the place in the study before any complaint about it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def known_names(values: Settings, known: Collection[str], where: str) -> Settings:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from sklearn.base import is_classifier
 
 from qrcaudit.classical.catalogue import BASELINES
-from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Readout, Space, without
 from qrcaudit.core.plan import CANDIDATE, ModelSpec
 from qrcaudit.core.words import spelled
 from qrcaudit.study.file.schema import BaselineTable
-from qrcaudit.study.file.settings import blamed, corners, known_names, refuse_overlap, search_space
+from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import TIME_FACTOR, UserCode, build_estimator
 from qrcaudit.study.models.candidates import (
     CIRCUIT,

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qrcaudit.core.errors import InputError
+from qrcaudit.core.errors import InputError, blamed
 from qrcaudit.core.fitting import Array, FoldRecord, Settings
 from qrcaudit.core.keys import digest, key_of, seed_for
 from qrcaudit.core.plan import ModelSpec, Task
@@ -12,7 +12,6 @@ from qrcaudit.data.dataset import Dataset
 from qrcaudit.hardware.counts.counts import Counts, read_counts
 from qrcaudit.hardware.counts.features import features
 from qrcaudit.hardware.counts.matching import in_order
-from qrcaudit.study.file.settings import blamed
 from qrcaudit.study.models.candidates import Candidate, readout_for
 from qrcaudit.study.models.measured import RECORDED, Measured
 
@@ -27,11 +26,15 @@ class Counted(Measured):
     def _read(self, dataset: Dataset) -> tuple[Array, tuple[str, ...]]:
         quantum = self.study.quantum
         if dataset.measured is not None:
-            raise InputError("Give data.features or quantum.counts, not both.")
+            raise InputError(
+                "Give data.features or quantum.counts, not both.", "data.features", "quantum.counts"
+            )
         if quantum.bit_order is None:
             raise InputError(
                 'quantum.counts needs quantum.bit_order: "qiskit" if the rightmost bit is qubit '
-                '0, or "pennylane" if the leftmost is, as in Braket too. The files look alike.'
+                '0, or "pennylane" if the leftmost is, as in Braket too. The files look alike.',
+                "quantum.counts",
+                "quantum.bit_order",
             )
         files = quantum.counts if isinstance(quantum.counts, dict) else {"Z": str(quantum.counts)}
         fixed = self.settings({})
@@ -73,7 +76,7 @@ class Counted(Measured):
         observables = settings.get("observables", _USUAL_OBSERVABLES)
         kept = settings.get("shots", "all")
         if kept != "all" and type(kept) is not int:
-            raise InputError(f'shots must be a whole number or "all", not {kept!r:.60}.')
+            raise InputError(f'shots must be a whole number or "all", not {kept!r:.60}.', "shots")
         shots = None if kept == "all" else kept
         whole, names = features(self.counts, observables, shots)
 
@@ -103,7 +106,8 @@ def _matched(counts: Counts, dataset: Dataset) -> Counts:
         if set(numbers) != set(counts.ids):
             raise InputError(
                 f"its rows have ids, such as {counts.ids[0]!r}, but {dataset.name} has none. "
-                "Name the data's id column with data.id."
+                "Name the data's id column with data.id.",
+                "data.id",
             )
         counts = in_order(counts, numbers, dataset.name)
     if len(counts) != dataset.rows:

@@ -49,7 +49,8 @@ class Measured:
         if dataset.measured is None:
             raise InputError(
                 'quantum.model = "features" needs data.features, the measured columns of '
-                f"{dataset.name}."
+                f"{dataset.name}.",
+                "data.features",
             )
         return dataset.measured, dataset.measured_names
 

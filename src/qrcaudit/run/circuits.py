@@ -1,0 +1,139 @@
+"""Tune the reservoir in simulation, and write what a device is to run."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from qrcaudit.core.errors import InputError, WorkError, blamed
+from qrcaudit.core.keys import seed_for
+from qrcaudit.core.plan import Cell, Plan
+from qrcaudit.data.folds import FoldMaker
+from qrcaudit.hardware.export import reservoir_circuit
+from qrcaudit.hardware.manifest import FILE_NAME, Manifest, Run, read_manifest, write_run
+from qrcaudit.run.coordinator import execute
+from qrcaudit.run.progress import progress_bar
+from qrcaudit.store import database
+from qrcaudit.store.store import Store
+from qrcaudit.study.file.load import Source, load_study
+from qrcaudit.study.file.schema import BaselineTable
+from qrcaudit.study.file.settings import corners
+from qrcaudit.study.models.build import build_estimator
+from qrcaudit.study.models.candidates import CIRCUIT, ISING
+from qrcaudit.study.models.device import fold_rows
+from qrcaudit.study.models.rehearsal import rehearse
+from qrcaudit.study.planning import make_plan
+from qrcaudit.study.work import Work
+
+TUNING = "tuning"  # the folder that keeps the search, so that the command can resume
+
+
+def write_circuits(study: str | None, out: Path, jobs: int | None) -> None:
+    plan, work = _tuning_plan(load_study(study))
+    _check_destination(out, work)
+    with progress_bar(True) as update:
+        execute(plan, work, out / TUNING, jobs, None, update)
+    with Store.read(out / TUNING) as store, threadpool_limits(1):
+        if failed := sorted(work.tasks.keys() - store.done()):
+            raise WorkError(
+                f"Tuning failed in {len(failed):,} replicate(s): {store.failures().get(failed[0])}"
+            )
+        makers = {digest: FoldMaker(dataset) for digest, dataset in work.datasets.items()}
+        runs = [
+            _write_run(out, cell, key, work, store, makers)
+            for cell in plan.cells
+            for key in cell.candidate.keys
+        ]
+    ids = {each.name: each.ids.tolist() for each in work.datasets.values() if each.ids is not None}
+    Manifest(study=plan.name, runs=runs, ids=ids).write(out / FILE_NAME)
+    print(_summary(runs, out))
+
+
+def _tuning_plan(source: Source) -> tuple[Plan, Work]:
+    """The study with only its simulated candidate, and without the test labels."""
+    study = source.study
+    changes = {
+        "quantum": study.quantum.model_copy(update={"manifest": None, "bit_order": None}),
+        "baselines": {"linear": BaselineTable()},
+        "probes": None,
+        "published": None,
+    }
+    if study.quantum.counts is not None:
+        raise InputError(f"{source.origin} has quantum.counts, so it has no circuits to write.")
+    plan, work = make_plan(replace(source, study=study.model_copy(update=changes)))
+    cells = [cell for cell in plan.cells if cell.dataset == cell.source]
+    with blamed(source.origin):
+        for cell in cells:
+            _check_exportable(cell, work)
+    plan = replace(plan, cells=tuple(replace(c, arms=c.arms[:1], diagnostics=()) for c in cells))
+    keys = [key for cell in cells for key in cell.candidate.keys]
+    tasks, forecasts = {k: work.tasks[k] for k in keys}, {k: work.forecasts[k] for k in keys}
+    return plan, Work(work.code, work.datasets, tasks, forecasts)
+
+
+def _check_exportable(cell: Cell, work: Work) -> None:
+    model = cell.candidate.model
+    if model.path not in (ISING, CIRCUIT):
+        raise InputError(
+            'only a gate circuit can be written as OpenQASM. Set quantum.model to "ising", a '
+            ".qasm file, a Qiskit circuit or a PennyLane function."
+        )
+    for corner in corners(model.tune):
+        reservoir_circuit(rehearse(model, corner, cell.settings["components"], work.code))
+
+
+def _check_destination(out: Path, work: Work) -> None:
+    if (out / database.FILE_NAME).exists():
+        raise InputError(f"{out} holds a run. Nothing was changed. Give --out a new folder.")
+    if not (out / TUNING / database.FILE_NAME).exists():
+        database.check_destination(out)
+    elif (out / FILE_NAME).exists():
+        earlier = read_manifest(out / FILE_NAME)
+        if any(run.task not in work.tasks for run in earlier.runs):
+            raise InputError(
+                f"{out} holds the circuits of another study, or of another version of "
+                f"{earlier.study!r}. Nothing was changed. Give --out a new folder."
+            )
+
+
+def _write_run(
+    out: Path, cell: Cell, key: str, work: Work, store: Store, makers: dict[str, FoldMaker]
+) -> Run:
+    task, outcome = work.tasks[key], store.outcome(key)
+    chosen = outcome.fit.trials[outcome.fit.best].settings if outcome else {}
+    fold, _ = makers[task.fold.dataset].make(task.fold)
+    reservoir = build_estimator(task.model, chosen, seed_for(task.seed, "model"), work.code)
+    reservoir.fit(fold.x_train, fold.y_train)
+    number = task.fold.replicate + 1
+    return write_run(
+        out,
+        # Named by content, so that old counts can never be taken for those of a new circuit.
+        f"replicate-{number:02}-{key[:10]}",
+        reservoir,
+        np.concatenate([fold.x_train, fold.x_validation, fold.x_test]),
+        fold_rows(work.datasets[task.fold.dataset], task.fold),
+        task=key,
+        dataset=cell.dataset,
+        cell=cell.label,
+        replicate=number,
+        settings=chosen,
+    )
+
+
+def _summary(runs: list[Run], out: Path) -> str:
+    bound = [len(run.circuits) * len(run.rows.joined()) for run in runs]
+    shots = sum(count * (run.shots or 0) for count, run in zip(bound, runs, strict=True))
+    free = sum(count for count, run in zip(bound, runs, strict=True) if run.shots is None)
+    total = f"{shots:,} shots in all."
+    if free:
+        total = (
+            f"{shots + 1024 * free:,} shots in all at 1,024 a circuit. The study leaves the "
+            "shots open: set them in quantum.params, so that the controls get the same."
+        )
+    return (
+        f"Wrote {sum(len(run.circuits) for run in runs):,} OpenQASM file(s) and "
+        f"{out / FILE_NAME}.\nWith each row's angles bound, that is {sum(bound):,} circuits and "
+        f"{total}\nSave the counts where the manifest says. Then set manifest and bit_order under "
+        "[quantum], and run the study."
+    )
