@@ -23,7 +23,8 @@ from threadpoolctl import threadpool_limits
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.ising.engines.mps import MatrixProductState
-from qrcaudit.quantum.problem import Noise, Problem
+from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits.observables import paulis
 
 DEPTH = 4
@@ -38,7 +39,7 @@ def chain(qubits: int, rng: np.random.Generator) -> Problem:
         longitudinal,
         STEP * DEPTH,
         DEPTH,
-        Noise.none(qubits),
+        noise=Noise.none(qubits),
         paulis=paulis("z+zz", qubits),
     )
 

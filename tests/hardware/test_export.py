@@ -7,12 +7,14 @@ from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
 from support.qiskit_oracle import expectations
 
+from qrcaudit import RydbergReservoir
 from qrcaudit.core.errors import InputError
 from qrcaudit.hardware.circuits.qasm import parse_qasm
 from qrcaudit.hardware.counts.counts import read_counts
 from qrcaudit.hardware.counts.features import features
-from qrcaudit.hardware.export import input_values, reservoir_circuit, write_qasm
+from qrcaudit.hardware.export import write_qasm
 from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
+from qrcaudit.quantum.families import family_of
 from qrcaudit.quantum.ising.reservoir import IsingReservoir
 
 X = np.random.default_rng(0).normal(size=(4, 13))
@@ -27,6 +29,15 @@ PROGRAM = """input float b; input float unused; input float a; qubit[3] q;
 def ising(**settings):
     defaults = {"qubits": 3, "depth": 2, "input_scale": 0.7, "random_state": 1}
     return IsingReservoir("ring", longitudinal="random", **defaults | settings).fit(X)
+
+
+def reservoir_circuit(reservoir, time=None):
+    circuits = family_of(reservoir).circuits(reservoir)
+    return circuits[-1][1] if time is None else dict(circuits)[time]
+
+
+def input_values(reservoir, rows):
+    return family_of(reservoir).angles(reservoir, rows)
 
 
 def in_qiskit(reservoir, rows, time=None):
@@ -78,7 +89,7 @@ def test_the_way_to_a_device_and_back(tmp_path):
 def test_refusals():
     with pytest.raises(InputError, match="depth=None is exact evolution"):
         reservoir_circuit(ising(depth=None))
-    with pytest.raises(InputError, match="Fit the reservoir"):
-        reservoir_circuit(IsingReservoir())
+    with pytest.raises(InputError, match="only a gate circuit"):
+        reservoir_circuit(RydbergReservoir().fit(X[:, :3]))
     with pytest.raises(InputError, match="each of the 3 qubits"):
         write_qasm(reservoir_circuit(ising()), "XY")

@@ -5,7 +5,8 @@ from functools import reduce
 import numpy as np
 from scipy.linalg import expm
 
-from qrcaudit.quantum.problem import Noise, Problem
+from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.problem import Noise
 
 I, X, Y, Z = PAULI = np.array(  # noqa: E741
     [[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]]

@@ -5,7 +5,8 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Kraus, Operator, Pauli, SparsePauliOp, Statevector
 from scipy.linalg import expm
 
-from qrcaudit.quantum.problem import Noise, Problem
+from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.problem import Noise
 
 
 def random_problem(
@@ -25,7 +26,9 @@ def random_problem(
     strings = rng.integers(4, size=(20, qubits)) * (rng.random((20, qubits)) < 0.6)
     strings = np.vstack([strings, 3 * np.eye(qubits), np.zeros(qubits)]).astype(np.uint8)
     settings.setdefault("paulis", strings)
-    return Problem(couplings, *rng.uniform(-1.5, 1.5, (2, qubits)), time, depth, noise, **settings)
+    return Problem(
+        couplings, *rng.uniform(-1.5, 1.5, (2, qubits)), time, depth, noise=noise, **settings
+    )
 
 
 def random_angles(problem, rows=3):

@@ -1,11 +1,12 @@
-"""The standard baselines as data: where each lives, its search space, and what a trial costs.
+"""The standard baselines as data: where each lives, its claim, its search space and a trial's cost.
 
 Forecasts take (training rows, other rows, inputs, width) and cover one trial's fit and its
 transform or prediction on one core, without the readout.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qrcaudit.core.fitting import Space
 
@@ -15,11 +16,18 @@ Forecast = Callable[[int, int, int, int], float]
 @dataclass(frozen=True)
 class Baseline:
     path: str  # "module:Class"
+    claim: str
+    takes: tuple[str, ...]  # the settings that it copies from the candidate, where that has them
     space: Space
-    takes_width: bool
-    classifier: bool
     seconds: Forecast
     memory: Forecast  # bytes
+    classifier: bool = False  # it needs no readout
+    most_width: float = math.inf  # of a candidate that it is run against
+    copies: str | None = None  # the baseline whose model it is, under another claim
+
+    @property
+    def takes_width(self) -> bool:
+        return "width" in self.takes
 
 
 def _layer_seconds(train: int, other: int, inputs: int, width: int) -> float:
@@ -84,20 +92,26 @@ def _kernel_memory(train: int, other: int, inputs: int, width: int) -> float:
     return _map_memory(train, other, 4 * inputs, 0) + 10.0 * min(train, 4096) ** 2
 
 
-def _feature_map(path: str, space: Space, seconds: Forecast, memory: Forecast) -> Baseline:
-    return Baseline(f"qrcaudit.classical.{path}", space, True, False, seconds, memory)
+def _feature_map(
+    path: str, space: Space, seconds: Forecast, memory: Forecast, *takes: str
+) -> Baseline:
+    return Baseline(
+        f"qrcaudit.classical.{path}", "matched", ("width", *takes), space, seconds, memory
+    )
 
 
-def _classifier(path: str, space: Space, seconds: Forecast, memory: Forecast) -> Baseline:
-    return Baseline(f"qrcaudit.{path}", space, False, True, seconds, memory)
+def _classifier(
+    path: str, space: Space, seconds: Forecast, memory: Forecast, *takes: str
+) -> Baseline:
+    return Baseline(f"qrcaudit.{path}", "practical", takes, space, seconds, memory, classifier=True)
 
 
 BASELINES: dict[str, Baseline] = {
     "linear": Baseline(
         path="qrcaudit.classical.linear:Linear",
+        claim="linear",
+        takes=(),
         space={},
-        takes_width=False,
-        classifier=False,
         seconds=lambda train, other, inputs, width: 3e-4 + 2e-9 * (train + other) * inputs,
         memory=lambda train, other, inputs, width: 16.0 * (train + other) * inputs,
     ),
@@ -118,6 +132,7 @@ BASELINES: dict[str, Baseline] = {
         {"input_scale": {"log": [0.01, 4.0]}, "coupling": {"linear": [0.4, 1.6]}},
         _stochastic_seconds,
         _map_memory,
+        "shots",
     ),
     "random-features": _feature_map(
         "random_features:RandomFourierFeatures",
@@ -148,5 +163,18 @@ BASELINES: dict[str, Baseline] = {
         {"input_scale": {"log": [0.8, 4.5]}, "strength": {"log": [2e-3, 1.0]}},
         _kernel_seconds,
         _kernel_memory,
+        "qubits",
+        "encoding",
     ),
+}
+_PENALTIES: Space = {"penalty": {"choice": [1e-5, 1e-3, 0.03, 0.3, 3.0]}}
+_SCALES: Space = {"input_scale": {"log": [0.3, 5.0]}}
+# Measured features may be mere inputs or a lucky random draw, and neither may pass.
+FOR_MEASURED: dict[str, Baseline] = {
+    "linear-map": _feature_map("linear_map:LinearMap", _PENALTIES, _fourier_seconds, _map_memory),
+    "best-draw": replace(
+        _feature_map("best_draw:BestDraw", _SCALES, _fourier_seconds, _map_memory),
+        most_width=64,  # wider draws score much alike
+    ),
+    "linear-model": replace(BASELINES["linear"], claim="practical", copies="linear"),
 }

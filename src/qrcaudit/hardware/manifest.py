@@ -21,7 +21,8 @@ from qrcaudit.data.readers.text import read_text
 from qrcaudit.hardware.counts.counts import Counts, read_counts
 from qrcaudit.hardware.counts.features import features
 from qrcaudit.hardware.counts.matching import in_order
-from qrcaudit.hardware.export import input_values, reservoir_circuit, write_qasm
+from qrcaudit.hardware.export import write_qasm
+from qrcaudit.quantum.family import Family
 from qrcaudit.quantum.problem import PAULI_LETTERS
 from qrcaudit.quantum.qubits import observables
 
@@ -34,7 +35,7 @@ class Experiment(BaseModel):
 
     qasm: str
     counts: str
-    basis: str  # a letter for each qubit, qubit 0 first; the file already turns to it
+    basis: str  # a letter for each qubit, qubit 0 first; the file already rotates to it
     time: float | None
     observables: list[str] | Literal["probabilities"]
     columns: list[int]  # the places of these observables among the run's features
@@ -95,13 +96,15 @@ def read_manifest(path: Path) -> Manifest:
         ) from None
 
 
-def write_run(root: Path, name: str, reservoir: Any, x: Array, rows: Rows, **about: Any) -> Run:
+def write_run(
+    root: Path, name: str, family: Family, reservoir: Any, x: Array, rows: Rows, **about: Any
+) -> Run:
     """Write a fitted reservoir's circuits, and the angles for the inputs `x`, to root/name."""
     (root / name).mkdir(exist_ok=True)
     circuits = []
-    readings, width = _readings(reservoir), reservoir._measurement.width
-    for probe, time in enumerate(getattr(reservoir, "_times", [None])):
-        circuit = reservoir_circuit(reservoir, time)
+    measurement = family.measurement(reservoir)
+    readings, width = _readings(measurement), measurement.width
+    for probe, (time, circuit) in enumerate(family.circuits(reservoir)):
         for setting, (basis, wanted, columns) in enumerate(readings):
             stem = f"{name}/time-{probe + 1}-basis-{setting + 1}"
             (root / f"{stem}.qasm").write_text(write_qasm(circuit, basis), "utf-8")
@@ -116,7 +119,7 @@ def write_run(root: Path, name: str, reservoir: Any, x: Array, rows: Rows, **abo
                 )
             )
     lines = [",".join(["id", *circuit.inputs])]
-    for row, angles in zip(rows.joined(), input_values(reservoir, x).tolist(), strict=True):
+    for row, angles in zip(rows.joined(), family.angles(reservoir, x).tolist(), strict=True):
         lines.append(",".join(map(repr, [row, *angles])))
     (root / name / "angles.csv").write_text("\n".join([*lines, ""]), "utf-8")
     return Run(
@@ -131,15 +134,15 @@ def write_run(root: Path, name: str, reservoir: Any, x: Array, rows: Rows, **abo
     )
 
 
-def _readings(reservoir: Any) -> list[tuple[str, Any, list[int]]]:
+def _readings(measurement: Any) -> list[tuple[str, Any, list[int]]]:
     """Each basis with its observables and their places.
 
     An observable is read from one basis alone, as in a simulation, so that the device has no
     more shots for it than the controls have.
     """
-    strings, width = reservoir._measurement.strings, reservoir._measurement.width
+    strings, width = measurement.strings, measurement.width
     if strings is None:
-        return [("Z" * reservoir.qubits_, observables.PROBABILITIES, list(range(width)))]
+        return [("Z" * measurement.qubits, observables.PROBABILITIES, list(range(width)))]
     bases, chosen = observables.settings(strings)
     return [
         (

@@ -46,12 +46,6 @@ def probe_times(value: Any, name: str) -> Array:
     return times
 
 
-def timed_names(names: list[str], times: Collection[float]) -> Array:
-    if len(times) > 1:
-        names = [f"{name}@{time:.12g}" for time in times for name in names]
-    return np.array(names, dtype=object)
-
-
 def choice(value: Any, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name}={value!r} is not known. {suggest(value, choices)}")

@@ -19,7 +19,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 
 _BLOCK_BYTES = 1 << 23
-_SURELY_FITS = 1 << 27
+SURELY_FITS = 1 << 27
 
 
 def block_rows(row_seconds: float, row_bytes: float) -> int:
@@ -50,7 +50,7 @@ def map_rows(
     `memory` is what a thread needs. Fewer threads run if they would not fit together.
     """
     threads, result_bytes = thread_count(n_jobs), 8 * shape[0] * shape[1]
-    if result_bytes + threads * memory > _SURELY_FITS:
+    if result_bytes + threads * memory > SURELY_FITS:
         total = machine.memory_bytes()
         if result_bytes > total:
             raise InputError(

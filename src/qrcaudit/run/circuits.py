@@ -10,8 +10,9 @@ from qrcaudit.core.errors import InputError, WorkError, blamed
 from qrcaudit.core.keys import seed_for
 from qrcaudit.core.plan import Cell, Plan
 from qrcaudit.data.folds import FoldMaker
-from qrcaudit.hardware.export import reservoir_circuit
 from qrcaudit.hardware.manifest import FILE_NAME, Manifest, Run, read_manifest, write_run
+from qrcaudit.quantum.families import FAMILIES
+from qrcaudit.quantum.family import NO_CIRCUIT
 from qrcaudit.run.coordinator import execute
 from qrcaudit.run.progress import progress_bar
 from qrcaudit.store import database
@@ -20,7 +21,6 @@ from qrcaudit.study.file.load import Source, load_study
 from qrcaudit.study.file.schema import BaselineTable
 from qrcaudit.study.file.settings import corners
 from qrcaudit.study.models.build import build_estimator
-from qrcaudit.study.models.candidates import CIRCUIT, ISING
 from qrcaudit.study.models.device import fold_rows
 from qrcaudit.study.models.rehearsal import rehearse
 from qrcaudit.study.planning import make_plan
@@ -74,13 +74,10 @@ def _tuning_plan(source: Source) -> tuple[Plan, Work]:
 
 def _check_exportable(cell: Cell, work: Work) -> None:
     model = cell.candidate.model
-    if model.path not in (ISING, CIRCUIT):
-        raise InputError(
-            'only a gate circuit can be written as OpenQASM. Set quantum.model to "ising", a '
-            ".qasm file, a Qiskit circuit or a PennyLane function."
-        )
+    if (family := FAMILIES.get(model.path)) is None:
+        raise InputError(NO_CIRCUIT)
     for corner in corners(model.tune):
-        reservoir_circuit(rehearse(model, corner, cell.settings["components"], work.code))
+        family.circuits(rehearse(model, corner, cell.settings["components"], work.code))
 
 
 def _check_destination(out: Path, work: Work) -> None:
@@ -110,6 +107,7 @@ def _write_run(
         out,
         # Named by content, so that old counts can never be taken for those of a new circuit.
         f"replicate-{number:02}-{key[:10]}",
+        FAMILIES[task.model.path],
         reservoir,
         np.concatenate([fold.x_train, fold.x_validation, fold.x_test]),
         fold_rows(work.datasets[task.fold.dataset], task.fold),

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 
 from qrcaudit.core.fitting import Array, Fold, Settings
 from qrcaudit.core.plan import Task
+from qrcaudit.quantum.families import FAMILIES
+from qrcaudit.quantum.family import Family
 from qrcaudit.quantum.qubits import diagnostics, observables
 from qrcaudit.readout.search import fit_model
 from qrcaudit.targets.metrics import score
 
 TRAIN_ROWS, VALIDATION_ROWS, KERNEL_ROWS, ENTROPY_ROWS = 1000, 500, 200, 48
-TIMES = (0.0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
 SHOTS = (16, 64, 256, 1024, 4096, 16384)
 _KERNEL_PENALTY = 0.01
 _MOST_DENSE_QUBITS = 8  # for noisy distributions and for operators written out in full
@@ -40,51 +42,40 @@ def diagnose(
         )
         return fit.trials[0].score
 
-    reservoir = build(chosen).fit(small.x_train)
-    states = reservoir._states(small.x_train), reservoir._states(x_validation)
+    family, reservoir = FAMILIES[task.model.path], build(chosen).fit(small.x_train)
+    states = family.states(reservoir, small.x_train), family.states(reservoir, x_validation)
     return {
-        "entropy": _entropy(reservoir, x_validation[:ENTROPY_ROWS], accuracy),
-        "capacity": _capacity(reservoir, build, chosen, small),
+        "entropy": _entropy(family, reservoir, x_validation[:ENTROPY_ROWS], accuracy),
+        "capacity": _capacity(reservoir, small, states[1]),
         "geometry": _geometry(reservoir, x_validation[:KERNEL_ROWS], states[1][:KERNEL_ROWS]),
         "ceiling": [{"reservoir": accuracy({}), **_ceiling(small, *states)}],
     }
 
 
-def _entropy(reservoir: Any, x: Array, accuracy: Callable[[Settings], float]) -> list[Settings]:
-    """The noiseless state's entanglement, beside the accuracy of features from that one time."""
-    params = reservoir.get_params()
-    sweep: list[tuple[float, Settings]]
-    if "times" in params:
-        sweep = [(float(time), {"times": [time]}) for time in np.atleast_1d(params["times"])]
-    elif "time" in params:
-        sweep = [(time, {"time": time}) for time in TIMES]
-    else:
-        entropy = diagnostics.half_chain_entropy(reservoir._states(x)).mean()
-        return [{"time": None, "entropy": float(entropy), "accuracy": accuracy({})}]
-    return [
-        {
-            "time": time,
-            "entropy": float(diagnostics.half_chain_entropy(reservoir._states(x, time)).mean()),
-            "accuracy": accuracy(change),
-        }
-        for time, change in sweep
-    ]
-
-
-def _capacity(
-    reservoir: Any, build: Callable[[Settings], Any], chosen: Settings, fold: Fold
+def _entropy(
+    family: Family, reservoir: Any, x: Array, accuracy: Callable[[Settings], float]
 ) -> list[Settings]:
+    """The noiseless state's entanglement, beside the accuracy of features from that one time."""
+    rows = []
+    for time, change in family.time_sweep(reservoir):
+        entropy = diagnostics.half_chain_entropy(family.states(reservoir, x, time)).mean()
+        rows.append({"time": time, "entropy": float(entropy), "accuracy": accuracy(change)})
+    return rows
+
+
+def _capacity(reservoir: Any, fold: Fold, states: Array) -> list[Settings]:
     """How many independent functions of the input the Z and ZZ features resolve."""
-    qubits, x = reservoir.qubits_, fold.x_validation
+    qubits, probabilities = reservoir.qubits_, np.abs(states) ** 2
     if qubits <= _MOST_DENSE_QUBITS:
-        plain = {"observables": "probabilities", "shots": None, "engine_options": None}
+        plain = {
+            "observables": "probabilities",
+            "shots": None,
+            "engine": "auto",
+            "engine_options": None,
+        }
         params = {name: value for name, value in plain.items() if name in reservoir.get_params()}
-        twin = build(chosen).set_params(**params)
-        if "engine" in reservoir.get_params():
-            twin.set_params(engine="auto")
-        probabilities = twin.fit(fold.x_train).transform(x)[:, -(2**qubits) :]
-    else:
-        probabilities = np.abs(reservoir._states(x)) ** 2
+        twin = clone(reservoir).set_params(**params).fit(fold.x_train)
+        probabilities = twin.transform(fold.x_validation)[:, -(2**qubits) :]
     masks = observables.masks(observables.paulis("z+zz", qubits))
     *finite, limit = diagnostics.eigentask_capacity(probabilities, masks, [*SHOTS, None])
     return [

@@ -3,17 +3,17 @@
 import math
 from dataclasses import dataclass
 
-from qrcaudit.classical.catalogue import BASELINES
+from qrcaudit.classical.catalogue import BASELINES, FOR_MEASURED
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
 from qrcaudit.core.plan import ModelSpec
+from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.readout.search import readout_seconds
 from qrcaudit.readout.space import draw
 from qrcaudit.study.models.build import UserCode
-from qrcaudit.study.models.candidates import SPACES
 from qrcaudit.study.models.rehearsal import rehearse
 
 PROCESS_BYTES = 300e6  # Python and the libraries
-_BY_PATH = {entry.path: entry for entry in BASELINES.values()}
+_BY_PATH = {entry.path: entry for entry in (BASELINES | FOR_MEASURED).values()}
 _TASK_SECONDS = 0.004  # calibration, diagnostics and storage
 
 
@@ -30,7 +30,7 @@ def forecast(
     tried = draw(model.tune, budget.trials, 0)
     train = max(1, round(fold.train * fold.train_fraction))
     seen, engine = train + fold.validation, None
-    if model.path in SPACES:
+    if model.path in FAMILIES:
         reservoir = rehearse(model, tried[0], inputs, code)
         estimate, engine = reservoir.estimate_, reservoir.engine_
         width = len(reservoir.get_feature_names_out())

@@ -19,16 +19,13 @@ from qrcaudit.study.file.schema import Study
 from qrcaudit.study.forecast import Forecast
 from qrcaudit.study.models.baselines import Rival, rivals
 from qrcaudit.study.models.build import UserCode
-from qrcaudit.study.models.candidates import CIRCUIT, SPACES, Candidate, Simulated
+from qrcaudit.study.models.candidates import Candidate, Simulated
 from qrcaudit.study.models.counted import Counted
 from qrcaudit.study.models.device import Device
 from qrcaudit.study.models.measured import CAVEATS, Measured, measured_sizes
 from qrcaudit.study.probes import probe_cells
 from qrcaudit.study.published import published_cells
 from qrcaudit.study.work import MOST_TASKS, Work
-
-MOST_DIAGNOSED_QUBITS = 12
-_MOST_DIAGNOSED_WORK = 500 << 12  # a circuit's gates times its amplitudes
 
 
 def make_plan(source: Source) -> tuple[Plan, Work]:
@@ -181,10 +178,9 @@ class _Planner:
 
     def _diagnostics(self, candidate: Candidate, arm: Arm) -> tuple[str, ...]:
         """A closer look at the reservoir that the first replicate chose."""
-        path, qubits = candidate.model.path, candidate.qubits or 0
-        wanted = self.study.quantum.diagnostics and path in SPACES
-        gates = len(candidate.model.params["circuit"]["gates"]) if path == CIRCUIT else 0
-        if not wanted or qubits > MOST_DIAGNOSED_QUBITS or gates << qubits > _MOST_DIAGNOSED_WORK:
+        family, qubits = candidate.family, candidate.qubits or 0
+        wanted = self.study.quantum.diagnostics
+        if not (wanted and family and family.diagnosable(candidate.model.params, qubits)):
             return ()
         first = arm.keys[0]
         fitting = self.work.forecasts[first]

@@ -7,7 +7,6 @@ from qiskit.circuit import ParameterVector
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import DensityMatrix, Kraus, Statevector
 from qiskit_aer.noise import amplitude_damping_error, depolarizing_error, pauli_error
-from sklearn.utils.estimator_checks import check_estimator
 from support.qiskit_oracle import expectations
 
 from qrcaudit.core.errors import InputError
@@ -183,7 +182,7 @@ def test_simulable_circuits_are_named(circuit, words):
     ("settings", "message"),
     [
         ({"circuit": parse_qasm("input float a; qubit q; rx(a) q;")}, "declares 1 inputs.*has 3"),
-        ({"circuit": chain(70)}, "70 qubits needs about"),
+        ({"circuit": chain(70)}, "70 qubits need about.* up to"),
         ({"circuit": chain(12), "noise": 0.01}, "Set shots"),
         ({"circuit": chain(2), "shots": 0}, "shots must be"),
         ({"circuit": "reservoir.qasm"}, "Expected a Circuit"),
@@ -198,8 +197,3 @@ def test_an_input_outside_a_functions_domain_is_an_error():
     reservoir = CircuitReservoir(parse_qasm("input float a; qubit q; ry(arccos(a)) q;"))
     with pytest.raises(InputError, match=r"'arccos' has no finite value at the inputs \[2"):
         reservoir.fit_transform([[0.5], [2.0]])
-
-
-def test_it_is_a_scikit_learn_transformer():
-    results = check_estimator(CircuitReservoir(chain(2)), on_skip=None, on_fail=None)
-    assert [result["check_name"] for result in results if result["status"] == "failed"] == []

@@ -10,11 +10,13 @@ from support import oracles
 
 from qrcaudit import IsingReservoir
 from qrcaudit.quantum.ising import topologies
-from qrcaudit.quantum.problem import Noise, Problem
+from qrcaudit.quantum.ising.engines.table import IsingEngines
+from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits import observables
-from qrcaudit.quantum.select import ENGINES, engine_class
 
-EXACT = [name for name in ENGINES if engine_class(name).exact]
+engine_class = IsingEngines().kind
+EXACT = [name for name in IsingEngines.engines if engine_class(name).exact]
 SPECIAL = np.pi * np.array([0, 0.25, 0.5, 1, -0.5, 1.5, 2, 0.5 + 1e-9])
 
 # Each family is the home ground of some engine, so that none is refused every time.

@@ -11,7 +11,8 @@ from scipy.stats import chisquare
 
 from qrcaudit.quantum.ising.engines.free_fermion import FreeFermion
 from qrcaudit.quantum.ising.engines.majorana import bandwidth
-from qrcaudit.quantum.problem import Noise, Problem, product_states
+from qrcaudit.quantum.ising.problem import Problem, product_states
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits.observables import paulis
 
 LETTERS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
@@ -20,7 +21,9 @@ SPECIAL = np.pi * np.array([0, 0.5, 1, -0.5, 0.25])
 
 def chain(bonds, fields, time=1.0, depth=4, **wanted):
     n = len(fields)
-    return Problem(np.diag(bonds, 1), fields, np.zeros(n), time, depth, Noise.none(n), **wanted)
+    return Problem(
+        np.diag(bonds, 1), fields, np.zeros(n), time, depth, noise=Noise.none(n), **wanted
+    )
 
 
 def random_chain(n, seed=0, **settings):

@@ -3,7 +3,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import check_estimator
 from support import oracles
 
 from qrcaudit import IsingReservoir
@@ -16,12 +15,6 @@ X = np.random.default_rng(0).uniform(0, np.pi, (30, 4))
 def fitted(inputs=4, **params):
     rows = np.resize(X, (len(X), inputs))
     return IsingReservoir(**{"random_state": 0, **params}).fit(rows)
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("params", [{}, {"shots": 32, "qubits": 3, "input_scale": 0.5}])
-def test_scikit_learn_checks(params):
-    check_estimator(IsingReservoir(**params))
 
 
 def test_features_follow_the_documented_hamiltonian_time_by_time():

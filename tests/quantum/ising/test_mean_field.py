@@ -4,7 +4,7 @@ from scipy.integrate import solve_ivp
 from support.surrogate_oracle import dense_values, random_angles, random_problem
 
 from qrcaudit.quantum.ising.engines.mean_field import MeanField
-from qrcaudit.quantum.problem import bloch_vectors
+from qrcaudit.quantum.ising.problem import bloch_vectors
 from qrcaudit.quantum.qubits.observables import paulis
 
 

@@ -9,6 +9,7 @@ from support.surrogate_oracle import dense_values, random_angles, random_problem
 from qrcaudit.core.errors import InputError
 from qrcaudit.quantum.ising.engines.free_fermion import FreeFermion
 from qrcaudit.quantum.ising.engines.mps import MatrixProductState
+from qrcaudit.quantum.ising.engines.table import IsingEngines
 from qrcaudit.quantum.qubits.observables import paulis
 from qrcaudit.quantum.simd.packed import contract, pack
 from qrcaudit.quantum.simd.packed_eigen import leading_eigenvectors
@@ -103,5 +104,5 @@ def test_a_long_chain_matches_free_fermions():
 
 def test_noise_and_impossible_bonds_are_refused():
     assert "noise" in MatrixProductState.refusal(random_problem(0, noisy=True))
-    with pytest.raises(InputError, match="Lower the bond"):
-        MatrixProductState(random_problem(0, 60, depth=30), bond=10**6)
+    with pytest.raises(InputError, match=r"on the mps engine.* What would fit"):
+        IsingEngines().choose([random_problem(0, 60, depth=30)], "mps", {"bond": 10**6})

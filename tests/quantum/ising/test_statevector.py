@@ -16,7 +16,8 @@ from qrcaudit import IsingReservoir
 from qrcaudit.quantum.ising.engines import diagonalization
 from qrcaudit.quantum.ising.engines.diagonalization import Diagonalization
 from qrcaudit.quantum.ising.engines.statevector import StateVector
-from qrcaudit.quantum.problem import Noise, Problem
+from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits import observables
 from qrcaudit.quantum.simd.lanes import WIDE
 
@@ -26,7 +27,9 @@ HASWELL = "+64bit,+avx,+avx2,+bmi,+bmi2,+cmov,+cx16,+fma,+popcnt,+sse,+sse2,+sse
 def random_problem(n, depth, uploads=1, rounds=1, time=1.3):
     rng = np.random.default_rng(n)
     couplings, (fields, longitudinal) = np.triu(rng.normal(size=(n, n)), 1), rng.normal(size=(2, n))
-    problem = Problem(couplings, fields, longitudinal, time, depth, Noise.none(n), uploads, rounds)
+    problem = Problem(
+        couplings, fields, longitudinal, time, depth, uploads, rounds, noise=Noise.none(n)
+    )
     return problem, rng.uniform(-7, 7, (2, uploads, rounds, n))
 
 
@@ -103,7 +106,7 @@ NARROW_SCRIPT = """
 import sys
 import numpy as np
 from qrcaudit import IsingReservoir
-from qrcaudit.quantum.engines.lanes import LANES
+from qrcaudit.quantum.simd.lanes import LANES
 
 X = np.random.default_rng(0).uniform(0, 3, (3, 13))
 features = np.hstack([

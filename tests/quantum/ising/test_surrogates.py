@@ -12,8 +12,9 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.quantum.ising.engines.mean_field import MeanField
 from qrcaudit.quantum.ising.engines.mps import MatrixProductState
 from qrcaudit.quantum.ising.engines.pauli_propagation import PauliPropagation
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.ising.reservoir import IsingReservoir
-from qrcaudit.quantum.problem import Noise, Problem
+from qrcaudit.quantum.problem import Noise
 
 DIALS = [(MatrixProductState, "bond"), (PauliPropagation, "weight"), (MeanField, "samples")]
 every_engine = pytest.mark.parametrize(("engine", "dial"), DIALS)
@@ -25,7 +26,7 @@ every_engine = pytest.mark.parametrize(("engine", "dial"), DIALS)
 def test_signs_of_y_and_time(engine, dial, depth, time):
     xyz = np.array([[1], [2], [3]], dtype=np.uint8)
     problem = Problem(
-        np.zeros((1, 1)), np.ones(1), np.zeros(1), time, depth, Noise.none(1), paulis=xyz
+        np.zeros((1, 1)), np.ones(1), np.zeros(1), time, depth, noise=Noise.none(1), paulis=xyz
     )
     values = engine(problem).expectations(np.zeros((1, 1, 1, 1)))
     np.testing.assert_allclose(values, [[0, -math.sin(2 * time), math.cos(2 * time)]], atol=1e-12)

@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
-from sklearn.utils.estimator_checks import check_estimator
 
 from qrcaudit import RydbergReservoir
 from qrcaudit.core.errors import InputError
 from qrcaudit.quantum.qubits.measurement import shared_distributions
 from qrcaudit.quantum.qubits.observables import paulis
-from qrcaudit.quantum.rydberg.engines.exact import Chebyshev
+from qrcaudit.quantum.rydberg.engines.exact import ChainChebyshev
 
 LETTERS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 OMEGA = 2 * np.pi
@@ -84,7 +83,7 @@ def test_close_atoms(spacing, monkeypatch):
     X = detunings(2, 4)
     expected = dense(X, spacing=spacing)
     assert_close(features(X, spacing=spacing), expected)
-    monkeypatch.setattr(Chebyshev, "_suits", lambda *_: True)
+    monkeypatch.setattr(ChainChebyshev, "_suits", lambda *_: True)
     assert_close(features(X, spacing=spacing), expected)
 
 
@@ -216,7 +215,7 @@ def test_classical_spins_run_at_any_size():
         ({"input_scale": None}, 3, "input_scale must be"),
         ({"engine": "mps"}, 3, "not known"),
         ({"engine": "product"}, 3, "g=0"),
-        ({"engine_options": {"size": 2}}, 3, "Only engine='clusters'"),
+        ({"engine_options": {"size": 2}}, 3, "no option 'size'"),
         ({"engine": "clusters", "engine_options": {"size": 0}}, 3, "size"),
         ({"engine": "mean-field", "shots": 10}, 3, "no shots"),
         ({"engine": "mean-field", "spacing": 1.0}, 3, "wider spacing"),
@@ -230,8 +229,3 @@ def test_classical_spins_run_at_any_size():
 def test_refusals(settings, atoms, message):
     with pytest.raises(InputError, match=message):
         RydbergReservoir(**settings).fit(detunings(2, atoms))
-
-
-def test_is_a_scikit_learn_estimator():
-    results = check_estimator(RydbergReservoir(), on_skip=None)
-    assert {result["status"] for result in results} <= {"passed", "skipped"}

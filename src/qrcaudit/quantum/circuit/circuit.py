@@ -5,7 +5,7 @@ with no barrier between its gates, a layer ends just before a pair of qubits is 
 second time, which gives a Trotter circuit one layer a step. The last layer ends with the circuit.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, combinations, pairwise
 from typing import Any
@@ -18,6 +18,12 @@ MAX_QUBITS = 1024
 MAX_GATES = 100_000
 MAX_INPUTS = 16_384
 MAX_NESTING = 64
+
+
+def input_names(count: int) -> tuple[str, ...]:
+    """Names that sort as they are declared."""
+    digits = max(3, len(str(count)))
+    return tuple(f"x_{k:0{digits}}" for k in range(count))
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,19 +73,22 @@ class Circuit:
         return [self.gates[start:end] for start, end in pairwise((0, *ends))]
 
     def with_encoding(self, count: int) -> "Circuit":
-        """Put `count` inputs first: input k turns qubit k mod n, in rounds of RY and RZ."""
-        turns = tuple(
+        """Put `count` inputs first: input k rotates qubit k mod n, in rounds of RY and RZ."""
+        rotations = tuple(
             Gate("rz" if k // self.qubits % 2 else "ry", (k % self.qubits,), (("input", k),))
             for k in range(count)
         )
         points = tuple(point + count for point in self.noise_points)
         names = tuple(f"x{k}" for k in range(count))
-        return Circuit(self.qubits, names, turns + self.gates, points)
+        return Circuit(self.qubits, names, rotations + self.gates, points)
 
     def without_entanglers(self) -> "Circuit":
         """The non-entangling control: no multi-qubit gate, and the same inputs and layers."""
-        before = [0, *accumulate(int(not gate.entangler) for gate in self.gates)]
-        gates = tuple(gate for gate in self.gates if not gate.entangler)
+        return self.keeping(lambda gate: not gate.entangler)
+
+    def keeping(self, wanted: Callable[[Gate], bool]) -> "Circuit":
+        before = [0, *accumulate(int(wanted(gate)) for gate in self.gates)]
+        gates = tuple(filter(wanted, self.gates))
         return replace(self, gates=gates, noise_points=tuple(before[k] for k in self.noise_points))
 
     def encoding_only(self) -> "Circuit":

@@ -1,34 +1,35 @@
 """A user's gate circuit as a reservoir, as a scikit-learn transformer."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Array, Cost
-from qrcaudit.core.keys import seed_for
+from qrcaudit.core.fitting import Array
 from qrcaudit.quantum import parameters, rows
 from qrcaudit.quantum.circuit.circuit import Circuit
-from qrcaudit.quantum.circuit.engines.select import choose
+from qrcaudit.quantum.circuit.engines.exact import CircuitProblem
+from qrcaudit.quantum.circuit.engines.table import CircuitEngines
 from qrcaudit.quantum.circuit.simulable import exact_method
 from qrcaudit.quantum.circuit.states import final_states
-from qrcaudit.quantum.qubits import shots
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits.encodings import Encoding
-from qrcaudit.quantum.qubits.measurement import Measurement, Probe
+from qrcaudit.quantum.qubits.measurement import Measurement
 from qrcaudit.quantum.qubits.noise import make_noise
+from qrcaudit.quantum.qubits.reservoir import StaticReservoir
+from qrcaudit.quantum.select import Choice
 
 
-class CircuitReservoir(TransformerMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class CircuitReservoir(StaticReservoir):
     """Features of a simulated gate circuit.
 
     Parameters
     ----------
     circuit : Circuit, or the result of its `to_json()`
         Column k of the data is bound to its input k. If it declares no inputs, column k first
-        turns qubit k mod n, in rounds that alternate RY and RZ.
+        rotates qubit k mod n, in rounds that alternate RY and RZ.
     input_scale, input_offset : float or None, and float
         None binds the data as given. A number is their RMS around the offset on the training rows.
     noise : float or dict
@@ -48,72 +49,37 @@ class CircuitReservoir(TransformerMixin, BaseEstimator):
 
     _revision = 1
 
-    def __init__(
-        self,
-        circuit: Any,
-        input_scale: float | None = None,
-        input_offset: float = np.pi / 2,
-        noise: Any = 0.0,
-        observables: Any = "z+zz",
-        shots: int | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.circuit = circuit
-        self.input_scale = input_scale
-        self.input_offset = input_offset
-        self.noise = noise
-        self.observables = observables
-        self.shots = shots
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    circuit: Any
+    input_scale: float | None = None
+    input_offset: float = np.pi / 2
+    noise: Any = 0.0
+    observables: Any = "z+zz"
+    shots: int | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
 
-    def fit(self, X: Any, y: Any = None) -> "CircuitReservoir":
-        """Scale the inputs and choose the engine. Nothing is simulated."""
-        X = parameters.inputs(self, X, reset=True)
-        rows.thread_count(self.n_jobs)
-        seed = parameters.seed_from(self.random_state)
+    def _prepare(self, X: Array, seed: int) -> Choice:
         self.circuit_ = circuit = self._encode(X, seed)
-        self.qubits_ = circuit.qubits
+        self.qubits_, self._times, self._gates = circuit.qubits, [0.0], len(circuit.gates)
         noise = make_noise(self.noise, circuit.qubits, _couplings(circuit))
         self._measurement = Measurement(self.observables, circuit.qubits, self.shots, noise)
-        kind, problem, self.estimate_, row_bytes = choose(circuit, self._measurement)
-        self._probe = Probe(kind, problem, {}, self._measurement)
-        self._shot_seed = seed_for(seed, "shots")
-        self._block = rows.block_rows(self.estimate_.row_seconds, row_bytes)
-        self.engine_, self.truncation_error_ = kind.name, None
-        self.simulable_ = exact_method(circuit, noise.in_layers, self._measurement.strings)
-        self.cost_ = Cost(
-            operations=self.estimate_.operations,
-            memory=self.estimate_.memory,
-            shots=self._measurement.total_shots,
-            gates=len(circuit.gates),
+        felt = noise if circuit.noise_points else Noise.none(circuit.qubits)
+        chosen = CircuitEngines().choose(
+            [self._measurement.request(CircuitProblem(circuit, noise=felt))]
         )
-        return self
+        self._block = rows.block_rows(chosen.engine_seconds, chosen.row_bytes)
+        self.simulable_ = exact_method(circuit, noise.in_layers, self._measurement.strings)
+        return chosen
 
-    def transform(self, X: Any) -> Array:
-        check_is_fitted(self, "cost_")
-        X = parameters.inputs(self, X, reset=False)
-        seeds = shots.row_seeds(self._shot_seed, X) if self._measurement.shots else None
-
-        def fill(block: slice, out: Array) -> None:
-            own = None if seeds is None else seeds[block]
-            out[:] = self._probe.features(self._bind(X[block]), own)
-
-        shape = len(X), self._measurement.width
-        return rows.map_rows(fill, shape, self._block, self.n_jobs, self.estimate_.memory)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        check_is_fitted(self, "cost_")
-        _check_feature_names_in(self, input_features, generate_names=False)
-        return np.array(self._measurement.names(), dtype=object)
+    def _fill(self, X: Array, seeds: Array | None, out: Array) -> None:
+        out[:] = self._measurement.features(self._engines[0], self._bind(X), seeds)
 
     def _inputs(self, X: Any) -> Array:
         """The values that are bound to the inputs of `circuit_`, shape (rows, inputs)."""
         return self._bind(parameters.inputs(self, X, reset=False))
 
-    def _states(self, X: Any) -> Array:
-        """The noiseless amplitudes, shape (rows, 2**qubits)."""
+    def _states(self, X: Any, time: float | None = None) -> Array:
+        """The noiseless amplitudes, shape (rows, 2**qubits). A circuit has no other time."""
         return final_states(self.circuit_, self._inputs(X))
 
     def _bind(self, X: Array) -> Array:

@@ -61,12 +61,12 @@ def _is_free_fermion(gate: Gate) -> bool:
 
 def _cone_fits(gates: tuple[Gate, ...], qubit: int, limit: int) -> bool:
     # Where the observable is still diagonal, a diagonal gate commutes with it.
-    cone, turned = {qubit}, {qubit}
+    cone, rotated = {qubit}, {qubit}
     for gate in reversed(gates):
         diagonal = gate.name in _DIAGONAL
-        if (turned if diagonal else cone).intersection(gate.qubits):
+        if (rotated if diagonal else cone).intersection(gate.qubits):
             cone.update(gate.qubits)
-            turned.update(() if diagonal else gate.qubits)
+            rotated.update(() if diagonal else gate.qubits)
             if len(cone) > limit:
                 return False
     return True

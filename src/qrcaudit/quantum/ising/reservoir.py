@@ -2,34 +2,35 @@
 
     H = g Σ_{i<j} J_ij Z_i Z_j + Σ h_i X_i + Σ b_i Z_i
 
-Inputs turn the qubits, H evolves them, and the features are the observables at each probe time.
+Inputs rotate the qubits, H evolves them, and the features are the observables at each probe time.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Array, Cost
-from qrcaudit.core.keys import seed_for
+from qrcaudit.core.fitting import Array
 from qrcaudit.quantum import parameters, rows
 from qrcaudit.quantum.ising import topologies
+from qrcaudit.quantum.ising.engines.table import IsingEngines
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.ising.simulable import exact_method
-from qrcaudit.quantum.problem import Noise, Problem
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits import shots
 from qrcaudit.quantum.qubits.encodings import Encoding
-from qrcaudit.quantum.qubits.measurement import Measurement, Probe
+from qrcaudit.quantum.qubits.measurement import Measurement
 from qrcaudit.quantum.qubits.noise import make_noise
-from qrcaudit.quantum.select import choose
+from qrcaudit.quantum.qubits.reservoir import StaticReservoir
+from qrcaudit.quantum.select import Choice
 
 MAX_QUBITS = 400
 MAX_DEPTH = 100_000
 
 
-class IsingReservoir(TransformerMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class IsingReservoir(StaticReservoir):
     """Features of a simulated Ising reservoir.
 
     Parameters
@@ -76,104 +77,40 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
 
     _revision = 1
 
-    def __init__(
-        self,
-        couplings: Any = "chain",
-        fields: Any = None,
-        longitudinal: Any = None,
-        g: float = 1.0,
-        time: Any = 1.0,
-        depth: int | None = 4,
-        qubits: int | None = None,
-        encoding: str = "angle",
-        input_scale: float | None = None,
-        noise: Any = 0.0,
-        observables: Any = "z+zz",
-        shots: int | None = None,
-        engine: str = "auto",
-        engine_options: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.couplings = couplings
-        self.fields = fields
-        self.longitudinal = longitudinal
-        self.g = g
-        self.time = time
-        self.depth = depth
-        self.qubits = qubits
-        self.encoding = encoding
-        self.input_scale = input_scale
-        self.noise = noise
-        self.observables = observables
-        self.shots = shots
-        self.engine = engine
-        self.engine_options = engine_options
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    couplings: Any = "chain"
+    fields: Any = None
+    longitudinal: Any = None
+    g: float = 1.0
+    time: Any = 1.0
+    depth: int | None = 4
+    qubits: int | None = None
+    encoding: str = "angle"
+    input_scale: float | None = None
+    noise: Any = 0.0
+    observables: Any = "z+zz"
+    shots: int | None = None
+    engine: str = "auto"
+    engine_options: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
 
-    def fit(self, X: Any, y: Any = None) -> "IsingReservoir":
-        """Draw the reservoir, scale the encoding and choose the engine. Nothing is simulated."""
-        X = parameters.inputs(self, X, reset=True)
-        rows.thread_count(self.n_jobs)
-        seed = parameters.seed_from(self.random_state)
+    def _prepare(self, X: Array, seed: int) -> Choice:
         self._times = parameters.probe_times(self.time, "time").tolist()
-        self._circuit = self._draw_circuit(X, seed)
-        self._measurement = Measurement(
-            self.observables, self.qubits_, self.shots, self._circuit.noise
-        )
+        self._circuit = circuit = self._draw_circuit(X, seed)
+        self._measurement = Measurement(self.observables, self.qubits_, self.shots, circuit.noise)
         requests = [self._measurement.request(self._problem(time)) for time in self._times]
-        chosen = choose(requests, self.engine, self.engine_options)
-        self._probes = [
-            Probe(chosen.engine, problem, chosen.options, self._measurement)
-            for problem in chosen.problems
-        ]
-        self._shot_seed = seed_for(seed, "shots")
+        chosen = IsingEngines().choose(requests, self.engine, self.engine_options)
         row_bytes = chosen.row_bytes + 32 * self._encoding.sources.size
         self._block = rows.block_rows(chosen.engine_seconds, row_bytes)
-        self.engine_, self.estimate_ = chosen.engine.name, chosen.estimate
         longest = self._problem(max(self._times, key=abs))
-        self.simulable_ = exact_method(longest)
-        self._cost = Cost(
-            operations=chosen.estimate.operations,
-            memory=chosen.estimate.memory,
-            shots=self._measurement.total_shots * len(self._times),
-            gates=self._count_gates(longest),
-        )
-        return self
+        self.simulable_, self._gates = exact_method(longest), self._count_gates(longest)
+        return chosen
 
-    def transform(self, X: Any) -> Array:
-        """The observables at the first probe time, then at the second, and so on."""
-        check_is_fitted(self, "engine_")
-        X = parameters.inputs(self, X, reset=False)
-        width = self._measurement.width
-        seeds = shots.row_seeds(self._shot_seed, X) if self._measurement.shots else None
-
-        def fill(block: slice, out: Array) -> None:
-            angles = self._encoding.angles(X[block])
-            for number, probe in enumerate(self._probes):
-                own = None if seeds is None else shots.branch(seeds[block], number)
-                out[:, number * width : (number + 1) * width] = probe.features(angles, own)
-
-        shape = len(X), width * len(self._probes)
-        return rows.map_rows(fill, shape, self._block, self.n_jobs, self.estimate_.memory)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Names such as "Z0Z1", or "Z0Z1@0.5" with several probe times."""
-        check_is_fitted(self, "engine_")
-        _check_feature_names_in(self, input_features, generate_names=False)
-        return parameters.timed_names(self._measurement.names(), self._times)
-
-    @property
-    def cost_(self) -> Cost:
-        counted = [probe.operations for probe in self._probes if probe.operations is not None]
-        exact = len(counted) == len(self._probes)
-        return replace(self._cost, operations=sum(counted)) if exact else self._cost
-
-    @property
-    def truncation_error_(self) -> float | None:
-        errors = [probe.truncation_error for probe in self._probes]
-        return max((error for error in errors if error is not None), default=None)
+    def _fill(self, X: Array, seeds: Array | None, out: Array) -> None:
+        angles, width = self._encoding.angles(X), self._measurement.width
+        for k, engine in enumerate(self._engines):
+            own = None if seeds is None else shots.branch(seeds, k)
+            out[:, k * width : (k + 1) * width] = self._measurement.features(engine, angles, own)
 
     def _problem(self, time: float | None = None) -> Problem:
         """The circuit at a time, by default the last, asking for the exact features.
@@ -230,12 +167,12 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
             )
         uploads, rounds, _ = self._encoding.sources.shape
         return Problem(
-            couplings, self.fields_, self.longitudinal_, 0.0, depth, noise, uploads, rounds
+            couplings, self.fields_, self.longitudinal_, 0.0, depth, uploads, rounds, noise=noise
         )
 
     def _count_gates(self, problem: Problem) -> int:
-        """The encoding's turns, and each layer's terms. Exact evolution counts as one layer."""
+        """The encoding's rotations, and each layer's terms. Exact evolution counts as one layer."""
         terms = (problem.couplings, problem.fields, problem.longitudinal)
         layers = (problem.depth or 1) if problem.time else 0
-        turns = np.count_nonzero(self._encoding.sources >= 0)
-        return int(turns + layers * sum(map(np.count_nonzero, terms)))
+        rotations = np.count_nonzero(self._encoding.sources >= 0)
+        return int(rotations + layers * sum(map(np.count_nonzero, terms)))

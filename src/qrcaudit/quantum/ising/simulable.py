@@ -6,7 +6,7 @@ means that no method here is known to apply, not that the reservoir is hard.
 
 import numpy as np
 
-from qrcaudit.quantum.problem import Problem
+from qrcaudit.quantum.ising.problem import Problem
 
 _SMALL_CONE = 12  # qubits; a wider cone makes "polynomial" an empty promise
 _LOW_WEIGHT = 4

@@ -25,7 +25,7 @@ from scipy.special import entr
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.qubits.channels import PAULI_MATRICES
+from qrcaudit.quantum.ising.engines.channels import PAULI_MATRICES
 
 MAX_OPERATOR_QUBITS = 10  # for anything that holds a (2**n, 2**n) matrix
 _RANK_TOLERANCE = 1e-12  # eigenvalues below this share of the largest are rounding

@@ -1,12 +1,12 @@
 """Inputs as rotation angles, of shape (rows, uploads, rounds, qubits).
 
-    angle        input k turns qubit k mod n, in round k // n; rounds alternate RY and RZ
+    angle        input k rotates qubit k mod n, in round k // n; rounds alternate RY and RZ
     reupload     an upload before each layer, cycling through the inputs
     projection   a fixed Gaussian projection to n values, then `angle`
 
 With a scale s, an input x becomes s (clip(x) - mean) / rms. The range, the mean and one RMS for all
 columns come from the training rows. The very first round adds π/2, which puts each qubit on the
-equator. Later rounds must not: two such turns reach a pole, where Z is blind to an input's sign.
+equator. Later rounds must not: two such rotations reach a pole, where Z is blind to signs.
 """
 
 from dataclasses import dataclass

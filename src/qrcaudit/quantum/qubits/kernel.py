@@ -57,8 +57,8 @@ class QuantumKernel(Classifier):
         qubits = x.shape[1] if self.qubits is None else self.qubits
         sources = Encoding.fit(self.encoding, x, qubits, _UPLOADS, None, self.seed_).sources
         # Squared distances add up over the inputs, and the repeats of one input add coherently.
-        turns = int(np.count_nonzero(sources >= 0))
-        scale = self.input_scale * math.sqrt(sources.max() + 1) / turns
+        rotations = int(np.count_nonzero(sources >= 0))
+        scale = self.input_scale * math.sqrt(sources.max() + 1) / rotations
         self.encoder_ = Encoding.fit(self.encoding, x, qubits, _UPLOADS, scale, self.seed_)
 
         self.prior_ = np.bincount(labels) / len(labels)
@@ -74,7 +74,7 @@ class QuantumKernel(Classifier):
             operations=count * (4.0 * qubits + 2 * len(self.prior_)),
             memory=8.0 * count * (2 * qubits + len(self.prior_)),
             shots=count * (self.shots or 0),
-            gates=2 * turns,
+            gates=2 * rotations,
         )
         return self
 
@@ -102,9 +102,9 @@ class QuantumKernel(Classifier):
         angles = self.encoder_.angles(x)
         rows, uploads, rounds, qubits = angles.shape
         zero, one = np.ones((rows, qubits)), np.zeros((rows, qubits))
-        for upload, turn in np.ndindex(uploads, rounds):
-            half = angles[:, upload, turn] / 2
-            if turn % 2:
+        for upload, round_ in np.ndindex(uploads, rounds):
+            half = angles[:, upload, round_] / 2
+            if round_ % 2:
                 one = one * np.exp(2j * half)
             else:
                 cos, sin = np.cos(half), np.sin(half)

@@ -17,8 +17,9 @@ from scipy.sparse import csr_array
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import digest
+from qrcaudit.quantum.engine import LazyEngine
 from qrcaudit.quantum.parameters import whole_or_none
-from qrcaudit.quantum.problem import Engine, Noise, Problem
+from qrcaudit.quantum.problem import Noise, R
 from qrcaudit.quantum.qubits import observables, shots
 from qrcaudit.quantum.qubits.noise import with_readout
 
@@ -67,9 +68,22 @@ class Measurement:
             return [f"p{outcome:0{self.qubits}b}" for outcome in range(self.width)]
         return observables.names(self.strings)
 
-    def request(self, problem: Problem) -> Problem:
+    def request(self, problem: R) -> R:
         """The problem, asking for what this measurement needs."""
         return replace(problem, paulis=self.paulis, bases=self.bases, shots=self.shots)
+
+    def features(self, engine: LazyEngine, inputs: Array, seeds: Array | None) -> Array:
+        """From an engine whose problem came from `request`."""
+        if engine.problem.paulis is not None:
+            return self.from_expectations(engine.built().expectations(inputs))
+        if seeds is not None and engine.problem.shots:
+            return self.from_bits(engine.built().sample(inputs, seeds), seeds)
+        if engine.kind.exact:
+            key = f"{engine.kind.name} {engine.problem.key}"
+            exact = distributions(key, inputs, lambda: engine.built().probabilities(inputs))
+        else:  # a reused distribution would hide its truncation error
+            exact = engine.built().probabilities(inputs)
+        return self.from_distributions(exact, seeds)
 
     def from_expectations(self, values: Array) -> Array:
         """From (rows, len(paulis))."""
@@ -170,57 +184,3 @@ def shared_distributions(max_bytes: float) -> Iterator[None]:
 def distributions(circuit_key: str, inputs: Array, compute: Callable[[], Array]) -> Array:
     """`compute()`, or inside `shared_distributions` its earlier result, which must not change."""
     return _shared[-1].get((circuit_key, digest(inputs)), compute) if _shared else compute()
-
-
-class Probe:
-    """An engine and a measurement. The engine is built when first needed, and never pickled."""
-
-    def __init__(
-        self,
-        kind: type[Engine],
-        problem: Problem,
-        options: dict[str, Any],
-        measurement: Measurement,
-    ) -> None:
-        self._kind, self._problem, self._options = kind, problem, options
-        self._measurement = measurement
-        self._engine: Engine | None = None
-        self._earlier_error = None if kind.exact else 0.0
-        self._lock = Lock()
-
-    @property
-    def truncation_error(self) -> float | None:
-        """The largest over the rows seen so far, or None if the engine is exact."""
-        if self._earlier_error is None or self._engine is None:
-            return self._earlier_error
-        return max(self._earlier_error, self._engine.truncation_error or 0.0)
-
-    @property
-    def operations(self) -> float | None:
-        """The engine's own count for a row, where only building it can tell."""
-        return None if self._engine is None else self._engine.operations
-
-    def features(self, angles: Array, seeds: Array | None) -> Array:
-        if self._problem.paulis is not None:
-            return self._measurement.from_expectations(self._built().expectations(angles))
-        if seeds is not None and self._problem.shots:
-            return self._measurement.from_bits(self._built().sample(angles, seeds), seeds)
-        if self._kind.exact:
-            key = f"{self._kind.name} {self._problem.key}"
-            exact = distributions(key, angles, lambda: self._built().probabilities(angles))
-        else:  # a reused distribution would hide its truncation error
-            exact = self._built().probabilities(angles)
-        return self._measurement.from_distributions(exact, seeds)
-
-    def _built(self) -> Engine:
-        with self._lock:
-            if self._engine is None:
-                self._engine = self._kind(self._problem, **self._options)
-            return self._engine
-
-    def __getstate__(self) -> dict[str, Any]:
-        error = self.truncation_error
-        return {**vars(self), "_engine": None, "_lock": None, "_earlier_error": error}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=Lock())

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.problem import Problem
+from qrcaudit.quantum.problem import Request
 
 
 def bits_of(indices: Array, qubits: int) -> Array:
@@ -19,7 +19,7 @@ def bits_of(indices: Array, qubits: int) -> Array:
     return (indices[..., None] >> np.arange(qubits)[::-1] & 1).astype(np.uint8)
 
 
-def string_count(problem: Problem) -> float:
+def string_count(problem: Request) -> float:
     """How many values a row yields. A float, since estimates are asked at any size."""
     if problem.bases is None:
         return float(len(wanted_strings(problem)))
@@ -31,7 +31,7 @@ def power(base: float, exponent: float) -> float:
     return float(base) ** min(exponent, 200)
 
 
-def wanted_strings(problem: Problem) -> Array:
+def wanted_strings(problem: Request) -> Array:
     """The problem's strings, or for each of its bases the 2**n that give the distribution."""
     if problem.bases is None:
         return np.asarray(problem.paulis, dtype=np.uint8)

@@ -5,35 +5,33 @@
 The atoms start in |0…0>, and the features are the observables at each probe time.
 """
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Array, Cost
-from qrcaudit.core.keys import digest, key_of, seed_for
+from qrcaudit.core.fitting import Array
 from qrcaudit.quantum import parameters, rows
 from qrcaudit.quantum.ising.reservoir import MAX_QUBITS
 from qrcaudit.quantum.qubits import shots
-from qrcaudit.quantum.qubits.measurement import Measurement, distributions
+from qrcaudit.quantum.qubits.measurement import Measurement
 from qrcaudit.quantum.qubits.noise import make_noise
-from qrcaudit.quantum.qubits.strings import power
+from qrcaudit.quantum.qubits.reservoir import StaticReservoir
 from qrcaudit.quantum.rydberg.engines import reading
-from qrcaudit.quantum.rydberg.engines.chain import GROUP, Chain
-from qrcaudit.quantum.rydberg.engines.select import choose, refuse_oversize
+from qrcaudit.quantum.rydberg.engines.chain import GROUP, Chain, ChainEngine
+from qrcaudit.quantum.rydberg.engines.table import ChainEngines
+from qrcaudit.quantum.select import Choice
 
 C6 = 2 * np.pi * 862_690  # rad/µs · µm^6, for the 70S state of rubidium
-_MOST_JOINED = 12  # atoms; more that do not interact draw their shots one by one
 _INDEPENDENT = (
     "The atoms never interact, so the state stays a product state, which is simulated exactly "
     "in time linear in the number of atoms."
 )
 
 
-class RydbergReservoir(TransformerMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class RydbergReservoir(StaticReservoir):
     """Features of a simulated chain of Rydberg atoms, one atom for each input.
 
     Parameters
@@ -74,127 +72,55 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
 
     _revision = 1
 
-    def __init__(
-        self,
-        spacing: float = 10.0,
-        rabi: float = 2 * np.pi,
-        times: Any = (0.5, 1.0),
-        input_scale: float = 1.0,
-        offset: float = 0.0,
-        observables: Any = "z+zz",
-        noise: Any = 0.0,
-        shots: int | None = None,
-        g: float = 1.0,
-        engine: str = "auto",
-        engine_options: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.spacing = spacing
-        self.rabi = rabi
-        self.times = times
-        self.input_scale = input_scale
-        self.offset = offset
-        self.observables = observables
-        self.noise = noise
-        self.shots = shots
-        self.g = g
-        self.engine = engine
-        self.engine_options = engine_options
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    spacing: float = 10.0
+    rabi: float = 2 * np.pi
+    times: Any = (0.5, 1.0)
+    input_scale: float = 1.0
+    offset: float = 0.0
+    observables: Any = "z+zz"
+    noise: Any = 0.0
+    shots: int | None = None
+    g: float = 1.0
+    engine: str = "auto"
+    engine_options: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
 
-    def fit(self, X: Any, y: Any = None) -> "RydbergReservoir":
-        """Check the settings and choose the engine. Nothing is simulated."""
+    def _prepare(self, X: Array, seed: int) -> Choice:
         self._scale = float(parameters.numbers(self.input_scale, "input_scale", "a number", (0,)))
         self._offset = float(parameters.numbers(self.offset, "offset", "a number", (0,)))
-        detunings = self._detunings(X, reset=True)
-        rows.thread_count(self.n_jobs)
-        self.qubits_ = atoms = detunings.shape[1]
-        chain = self._chain(atoms)
-        self._measurement = measurement = self._measuring(atoms)
-        self._engine = engine = choose(chain, detunings, self.engine, self.engine_options)
-        if measurement.shots and not engine.exact:
-            raise InputError(f"engine={engine.name!r} draws no shots. Set shots=None.")
-        self._draws_bits = bool(measurement.shots) and engine.size == 1 and atoms > _MOST_JOINED
-        row_bytes = len(chain.times) * self._sample_bytes()
-        estimate = engine.estimate(detunings)
-        refuse_oversize(engine, estimate.memory + GROUP * row_bytes)
-        if measurement.paulis is not None:
-            self._values = reading.StringValues(measurement.paulis, engine.size)
-        self._shot_seed = seed_for(parameters.seed_from(self.random_state), "shots")
-        self._block = max(rows.block_rows(estimate.row_seconds, row_bytes), GROUP)
-        draws = measurement.total_shots * len(chain.times)
-        self.engine_, self.truncation_error_ = engine.name, None
-        self.estimate_ = replace(
-            estimate,
-            operations=estimate.operations + len(chain.times) * self._reading_operations(),
-            memory=estimate.memory + GROUP * row_bytes,
-            row_seconds=estimate.row_seconds + 3e-10 * row_bytes + 1e-9 * draws,
-        )
+        chain = self._make_chain(self._detunings(X))
+        chosen = ChainEngines().choose([chain], self.engine, self.engine_options)
+        self._times = chain.times.tolist()
+        self._block = max(rows.block_rows(chosen.engine_seconds, chosen.row_bytes), GROUP)
         self.simulable_ = None if chain.interactions.any() else _INDEPENDENT
-        self.cost_ = Cost(
-            operations=self.estimate_.operations,
-            memory=self.estimate_.memory,
-            shots=draws,
-            gates=2 * atoms + int(np.count_nonzero(chain.interactions)),  # the terms of H
-        )
-        return self
+        self._gates = 2 * chain.atoms + int(np.count_nonzero(chain.interactions))  # the terms of H
+        # The training rows served the estimates, and are not kept.
+        self._chain = replace(chosen.problems[0], detunings=np.empty((0, chain.atoms)))
+        return replace(chosen, problems=[self._chain])
 
-    def transform(self, X: Any) -> Array:
-        """The observables at the first probe time, then at the second, and so on."""
-        check_is_fitted(self, "cost_")
-        detunings, times = self._detunings(X, reset=False), len(self._engine.chain.times)
-        seeds = None
-        if self._measurement.shots:
-            of_rows = shots.row_seeds(self._shot_seed, detunings)
-            seeds = np.stack([shots.branch(of_rows, number) for number in range(times)], axis=1)
+    def _features(self, X: Array) -> Array:
+        return super()._features(self._detunings(X))
 
-        def fill(block: slice, out: Array) -> None:
-            own = None if seeds is None else seeds[block].ravel()
-            out[:] = self._features(detunings[block], own).reshape(out.shape)
-
-        shape = len(detunings), times * self._measurement.width
-        return rows.map_rows(fill, shape, self._block, self.n_jobs, self.estimate_.memory)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Names such as "Z0Z1", or "Z0Z1@0.5" with several probe times."""
-        check_is_fitted(self, "cost_")
-        _check_feature_names_in(self, input_features, generate_names=False)
-        return parameters.timed_names(self._measurement.names(), self._engine.chain.times)
+    def _fill(self, X: Array, seeds: Array | None, out: Array) -> None:
+        if seeds is not None:
+            seeds = np.stack([shots.branch(seeds, k) for k in range(len(self._times))], 1).ravel()
+        out[:] = self._measurement.features(self._engines[0], X, seeds).reshape(out.shape)
 
     def _states(self, X: Any, time: float | None = None) -> Array:
         """The exact amplitudes (rows, 2**atoms) at a time, by default the last."""
-        detunings, chain = self._detunings(X, reset=False), self._engine.chain
-        chain = replace(chain, times=chain.times[-1:] if time is None else np.array([float(time)]))
-        engine = choose(chain, detunings, "auto", None)
-        result_bytes = 32 * len(detunings) * power(2, chain.atoms)
-        refuse_oversize(engine, engine.estimate(detunings).memory + result_bytes)
+        detunings = self._detunings(parameters.inputs(self, X, reset=False))
+        times = np.array([self._times[-1] if time is None else float(time)])
+        chain = replace(self._chain, times=times, detunings=detunings)
+        engine = cast(ChainEngine, ChainEngines().choose([chain]).engine(chain))
         return reading.joined([run[:, 0] for run in engine.states(detunings)])
 
-    def _features(self, detunings: Array, seeds: Array | None) -> Array:
-        """One line for each row and time."""
-        engine, measurement, bases = self._engine, self._measurement, self._measurement.bases
-
-        def states() -> list[Array]:
-            return [run.reshape(-1, run.shape[2]) for run in engine.states(detunings)]
-
-        if bases is None:
-            return measurement.from_expectations(self._values.of(states()))
-        if self._draws_bits and seeds is not None:
-            bits = reading.independent_bits(states(), bases, measurement.shots or 0, seeds)
-            return measurement.from_bits(bits, seeds)
-        chain = engine.chain
-        arrays = digest(chain.interactions, chain.times, bases)
-        key = key_of("rydberg", engine.name, engine.size, chain.rabi, arrays)
-        exact = distributions(key, detunings, lambda: reading.joint_distributions(states(), bases))
-        return measurement.from_distributions(exact, seeds)
-
-    def _detunings(self, X: Any, *, reset: bool) -> Array:
-        scaled = self._offset + self._scale * parameters.inputs(self, X, reset=reset)
+    def _detunings(self, X: Array) -> Array:
+        scaled = self._offset + self._scale * X
         return parameters.numbers(scaled, "A detuning (input_scale · X)", "a table", (2,))
 
-    def _chain(self, atoms: int) -> Chain:
+    def _make_chain(self, detunings: Array) -> Chain:
+        self.qubits_ = atoms = detunings.shape[1]
         if atoms > MAX_QUBITS:
             raise InputError(
                 f"Each of the {atoms:,} inputs takes one atom, and the limit is {MAX_QUBITS}. "
@@ -209,7 +135,12 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
         if spacing < closest:
             raise InputError(f"spacing is in µm and must be at least {closest:.2g}, not {spacing}.")
         apart = np.maximum(np.arange(atoms) - np.arange(atoms)[:, None], 1)
-        return Chain(np.triu(g * C6 / (spacing * apart) ** 6, 1), rabi, times)
+        interactions = np.triu(g * C6 / (spacing * apart) ** 6, 1)
+        self._measurement = measurement = self._measuring(atoms)
+        chain = Chain(
+            interactions, rabi, times, detunings, measurement.width, noise=measurement.noise
+        )
+        return measurement.request(chain)
 
     def _measuring(self, atoms: int) -> Measurement:
         noise = make_noise(self.noise, atoms)
@@ -219,20 +150,3 @@ class RydbergReservoir(TransformerMixin, BaseEstimator):
                 "evolve without layers. Keep only the readout error: noise={'readout': 0.01}."
             )
         return Measurement(self.observables, atoms, self.shots, noise)
-
-    def _amplitude_count(self) -> float:
-        size = self._engine.size
-        return self.qubits_ // size * power(2, size) + 2 ** (self.qubits_ % size) - 1
-
-    def _reading_operations(self) -> float:
-        """For one time: the runs' probabilities, their transforms, and the strings' products."""
-        return self._amplitude_count() * (3 + self._engine.size) + self._measurement.width
-
-    def _sample_bytes(self) -> float:
-        """What one row at one time takes on its way to becoming features."""
-        measurement = self._measurement
-        total = 32 * self._amplitude_count() + 24 * measurement.width
-        if self._draws_bits:
-            return total + 12 * measurement.total_shots * self.qubits_
-        settings = 0 if measurement.bases is None else len(measurement.bases)
-        return total + 24 * settings * power(2, self.qubits_)

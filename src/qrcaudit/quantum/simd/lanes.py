@@ -2,7 +2,8 @@
 
 Numba's own vectoriser leaves butterfly loops several times slower than the processor allows.
 A function marked `@emitted` is instead run once, at compile time, and writes LLVM instructions:
-its Python loops unroll, its lists become registers, and its arrays arrive as `Memory`.
+its Python loops unroll, its lists become registers, and its arrays arrive as `Buffer`.
+One marked `@returning` also hands registers back to the kernel, as values of a `Registers` type.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,7 @@ from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, register_model
 
 from qrcaudit.core.fitting import Array
 
@@ -31,8 +32,7 @@ BLOCK = BLOCK_VECTORS * LANES
 BLOCK_BITS = BLOCK.bit_length() - 1
 
 _INDEX = ir.IntType(64)
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_ORDER = ir.VectorType(ir.IntType(32), LANES)
+_DOUBLE = ir.DoubleType()
 
 
 def aligned(shape: int | tuple[int, ...]) -> Array:
@@ -90,6 +90,24 @@ class Vector:
     __add__ = _operator("fadd", flags=("contract",))
     __sub__ = _operator("fsub", flags=("contract",))
     __mul__ = _operator("fmul", flags=("contract",))
+    __truediv__ = _operator("fdiv", flags=("contract",))
+
+    def filled(self, number: float) -> "Vector":
+        """A constant that is as wide as this vector."""
+        return Vector(self.builder, self.value.type([number] * self.value.type.count))
+
+    def sqrt(self) -> "Vector":
+        kind, module = self.value.type, self.builder.module
+        name, signature = f"llvm.sqrt.v{kind.count}f64", ir.FunctionType(kind, [kind])
+        function = cgutils.get_or_insert_function(module, signature, name)
+        return Vector(self.builder, self.builder.call(function, [self.value]))
+
+    def less(self, other: "Vector") -> Any:
+        """A mask of the lanes where it is the smaller."""
+        return self.builder.fcmp_ordered("<", self.value, other.value)
+
+    def where(self, mask: Any, otherwise: "Vector") -> "Vector":
+        return Vector(self.builder, self.builder.select(mask, self.value, otherwise.value))
 
     def swapped(self, bit: int) -> "Vector":
         """Lanes that differ in this bit of their number change places."""
@@ -103,8 +121,8 @@ class Vector:
         return Vector(self.builder, self.builder.fneg(self.value))
 
     def _shuffled(self, other: "Vector", order: Iterable[int]) -> "Vector":
-        lanes = self.builder.shuffle_vector(self.value, other.value, _ORDER(list(order)))
-        return Vector(self.builder, lanes)
+        places = ir.VectorType(ir.IntType(32), self.value.type.count)(list(order))
+        return Vector(self.builder, self.builder.shuffle_vector(self.value, other.value, places))
 
 
 class Register:
@@ -122,15 +140,16 @@ class Register:
 
 
 @dataclass(frozen=True)
-class Memory:
-    """A C-contiguous array's doubles. `memory[k]` is the vector that starts at the k-th."""
+class Buffer:
+    """A C-contiguous array's doubles. `buffer[k]` is the vector that starts at the k-th."""
 
     builder: Any
     pointer: Any
+    lanes: int
 
-    def __add__(self, offset: Index | int) -> "Memory":
+    def __add__(self, offset: Index | int) -> "Buffer":
         steps = _INDEX(offset) if isinstance(offset, int) else offset.value
-        return Memory(self.builder, self.builder.gep(self.pointer, [steps]))
+        return Buffer(self.builder, self.builder.gep(self.pointer, [steps]), self.lanes)
 
     def __getitem__(self, offset: Index | int) -> Vector:
         return Vector(self.builder, self.builder.load(self._vector_at(offset), align=8))
@@ -140,8 +159,7 @@ class Memory:
 
     def spread(self, offset: Index | int) -> Vector:
         """One double in every lane."""
-        scalar = self.builder.load((self + offset).pointer)
-        return Vector(self.builder, _spread(self.builder, scalar))
+        return _spread(self.builder, self.builder.load((self + offset).pointer), self.lanes)
 
     def put_sum(self, offset: Index | int, vector: Vector) -> None:
         """Store the sum of the lanes as one double."""
@@ -151,36 +169,66 @@ class Memory:
         self.builder.store(total, (self + offset).pointer)
 
     def _vector_at(self, offset: Index | int) -> Any:
-        return self.builder.bitcast((self + offset).pointer, _VECTOR.as_pointer())
+        kind = ir.VectorType(_DOUBLE, self.lanes)
+        return self.builder.bitcast((self + offset).pointer, kind.as_pointer())
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), scalar, _INDEX(0))
-    return builder.shuffle_vector(first, first, _ORDER([0] * LANES))
+def _spread(builder: Any, scalar: Any, lanes: int) -> Vector:
+    blank = ir.VectorType(_DOUBLE, lanes)(ir.Undefined)
+    first = Vector(builder, builder.insert_element(blank, scalar, _INDEX(0)))
+    return first._shuffled(first, [0] * lanes)
 
 
-def _memory(context: Any, builder: Any, kind: Any, array: Any) -> Memory:
-    data = context.make_array(kind)(context, builder, array).data
-    return Memory(builder, builder.bitcast(data, ir.DoubleType().as_pointer()))
+class Registers(types.Type):
+    """The type of a kernel's variable that holds one vector, or a complex pair of them."""
+
+    def __init__(self, lanes: int, paired: bool = False) -> None:
+        super().__init__(f"{'complex' if paired else 'vector'}{lanes}")
+        vector = ir.VectorType(_DOUBLE, lanes)
+        self.paired, self.layout = paired, ir.LiteralStructType([vector] * 2) if paired else vector
 
 
-def emitted(write: Callable[..., None]) -> Any:
-    """Make `write` callable from kernels, with arrays of doubles or complex numbers, and ints."""
+@register_model(Registers)
+class _RegistersModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Registers) -> None:
+        super().__init__(manager, kind, kind.layout)
 
-    def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-        arguments: list[Memory | Index] = []
-        for kind, value in zip(
-            signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True
-        ):
-            if isinstance(kind, types.Array):
-                arguments.append(_memory(context, builder, kind, value))
-            else:
-                arguments.append(Index(builder, context.cast(builder, value, kind, types.int64)))
-        write(*arguments)
-        return context.get_dummy_value()
 
-    def typed(_: Any, *kinds: Any) -> Any:
-        return types.none(types.StarArgTuple.from_types(kinds)), generate
+def _argument(context: Any, builder: Any, kind: Any, value: Any, lanes: int) -> Any:
+    if isinstance(kind, types.Array):
+        data = context.make_array(kind)(context, builder, value).data
+        return Buffer(builder, builder.bitcast(data, _DOUBLE.as_pointer()), lanes)
+    if isinstance(kind, types.Float):
+        return _spread(builder, context.cast(builder, value, kind, types.float64), lanes)
+    if not isinstance(kind, Registers):
+        return Index(builder, context.cast(builder, value, kind, types.int64))
+    if kind.paired:
+        return tuple(Vector(builder, part) for part in cgutils.unpack_tuple(builder, value, 2))
+    return Vector(builder, value)
 
-    typed.__name__ = write.__name__
-    return intrinsic(typed)
+
+def _result(builder: Any, result: Any) -> Any:
+    if isinstance(result, tuple):
+        return cgutils.make_anonymous_struct(builder, [_result(builder, part) for part in result])
+    return result.value if isinstance(result, Vector) else result
+
+
+def returning(result: Any, lanes: int = LANES) -> Callable[[Callable[..., Any]], Any]:
+    """Make a function callable from kernels. Floats arrive spread over the lanes, ints as Index."""
+
+    def decorate(write: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            given = zip(signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True)
+            out = write(*(_argument(context, builder, *each, lanes) for each in given))
+            return context.get_dummy_value() if out is None else _result(builder, out)
+
+        def typed(_: Any, *kinds: Any) -> Any:
+            return result(types.StarArgTuple.from_types(kinds)), generate
+
+        typed.__name__ = write.__name__
+        return intrinsic(typed)
+
+    return decorate
+
+
+emitted = returning(types.none)

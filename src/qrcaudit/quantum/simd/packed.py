@@ -96,7 +96,7 @@ def real_parts(tensor: Array) -> Array:
     return np.moveaxis(tensor[..., :LANES], -1, 1).reshape(-1, *tensor.shape[1:-1])
 
 
-class Program:
+class Contractions:
     """Contractions recorded once, and then run on one group at a time, without Python or copies.
 
     Its tensors are arrays of element numbers in one workspace. They can be reshaped, joined and
@@ -159,8 +159,8 @@ def run(program: tuple[Array, Array], workspace: Array) -> None:
 def _layout(
     spec: str, shape_a: tuple[int, ...], shape_b: tuple[int, ...]
 ) -> tuple[Array, Array, Array, tuple[int, ...]]:
-    program = Program()
-    a, b = (Program().new(*shape) for shape in (shape_a, shape_b))
+    program = Contractions()
+    a, b = (Contractions().new(*shape) for shape in (shape_a, shape_b))
     out = program.contract(spec, a, b)
     return *program.compiled(), PACK * np.array([a.size, b.size, out.size]), out.shape
 

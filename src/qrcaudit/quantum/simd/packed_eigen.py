@@ -25,13 +25,13 @@ _MAX_SWEEPS = 40
 
 
 @inline
-def _turn(
+def _rotate(
     array: Array, first: int, second: int, sign_u: float, sign_v: float, cos: Any, sin: Any
 ) -> None:
     """(u, v) → (c u - s* v, s u + c v). A sign of -1 marks an element stored as its conjugate."""
     u, v = scale(load(array, first), 1.0, sign_u), scale(load(array, second), 1.0, sign_v)
-    turned = add_product(times_real(u, cos), scale(sin, -1.0, 1.0), v)
-    store(array, first, scale(turned, 1.0, sign_u))
+    rotated = add_product(times_real(u, cos), scale(sin, -1.0, 1.0), v)
+    store(array, first, scale(rotated, 1.0, sign_u))
     store(array, second, scale(add_product(times_real(v, cos), sin, u), 1.0, sign_v))
 
 
@@ -53,31 +53,31 @@ def _eigenvectors(matrices: Array, out: Array, work: Array) -> None:
             for lane in range(LANES):
                 work[vectors + p * (line + PACK) + lane] = 1.0
         for _ in range(_MAX_SWEEPS):
-            turned = 0
+            rotated = 0
             for p in range(size):
                 for q in range(p + 1, size):
                     row_p, row_q, column_p, column_q = p * line, q * line, p * PACK, q * PACK
-                    cos, sin, first, second, turns = jacobi_rotation(
+                    cos, sin, first, second, rotates = jacobi_rotation(
                         load(work, row_p + column_p),
                         load(work, row_p + column_q),
                         load(work, row_q + column_q),
                     )
                     store(work, row_p + column_q, zero())
-                    if not turns:
+                    if not rotates:
                         continue
-                    turned += 1
+                    rotated += 1
                     store(work, row_p + column_p, first)
                     store(work, row_q + column_q, second)
                     for k in range(p):
-                        _turn(work, k * line + column_p, k * line + column_q, 1.0, 1.0, cos, sin)
+                        _rotate(work, k * line + column_p, k * line + column_q, 1.0, 1.0, cos, sin)
                     for k in range(p + 1, q):
-                        _turn(work, row_p + k * PACK, k * line + column_q, -1.0, 1.0, cos, sin)
+                        _rotate(work, row_p + k * PACK, k * line + column_q, -1.0, 1.0, cos, sin)
                     for k in range(q + 1, size):
-                        _turn(work, row_p + k * PACK, row_q + k * PACK, -1.0, -1.0, cos, sin)
+                        _rotate(work, row_p + k * PACK, row_q + k * PACK, -1.0, -1.0, cos, sin)
                     for k in range(size):
                         place = vectors + k * PACK
-                        _turn(work, place + row_p, place + row_q, 1.0, 1.0, cos, sin)
-            if turned == 0:
+                        _rotate(work, place + row_p, place + row_q, 1.0, 1.0, cos, sin)
+            if rotated == 0:
                 break
         for lane in range(LANES):
             for p in range(size):

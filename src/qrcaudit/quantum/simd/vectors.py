@@ -4,99 +4,66 @@ The kernels that use it give each lane to one sample and keep Numba's own loops 
 `load` and `store` see a C-contiguous array of doubles as a flat list of such vectors.
 """
 
-import math
 import operator
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, type_callable
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.lanes import LANES, aligned
+from qrcaudit.quantum.simd.lanes import (
+    LANES,
+    Buffer,
+    Index,
+    Registers,
+    Vector,
+    aligned,
+    emitted,
+    returning,
+)
 
-_REGISTER = ir.VectorType(ir.DoubleType(), LANES)
-
-
-class _VectorType(types.Type):
-    pass
-
-
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _REGISTER)
-
-
-_VECTOR = _VectorType(f"vector{LANES}")
+_VECTOR = Registers(LANES)
 
 
 def empty_vectors(*shape: int) -> Array:
     """An uninitialised, aligned array of shape (*shape, LANES)."""
-    return aligned(math.prod(shape) * LANES).reshape(*shape, LANES)
+    return aligned((*shape, LANES))
 
 
-def _define(function: Any, instruction: str) -> None:
+def _define(function: Any) -> None:
     @type_callable(function)
     def result_type(_: Any) -> Any:
         return lambda left, right: _VECTOR if left == right == _VECTOR else None
 
-    @lower_builtin(function, _VectorType, _VectorType)
+    @lower_builtin(function, Registers, Registers)
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*args, flags=("contract",))
+        return function(*(Vector(builder, value) for value in args)).value
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+for _function in (operator.add, operator.sub, operator.mul, operator.truediv):
+    _define(_function)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    doubles = builder.gep(data, [builder.mul(args[1], args[1].type(LANES))])
-    return builder.bitcast(doubles, _REGISTER.as_pointer())
+@returning(_VECTOR)
+def load(array: Buffer, index: Index) -> Vector:
+    return array[index * LANES]
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=8, typ=_REGISTER)
-
-    return _VECTOR(array, types.intp), build
+@emitted
+def store(array: Buffer, index: Index, vector: Vector) -> None:
+    array[index * LANES] = vector
 
 
-@intrinsic
-def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp, _VECTOR), build
+@returning(_VECTOR)
+def splat(number: Vector) -> Vector:
+    """A float in every lane."""
+    return number
 
 
-@intrinsic
-def splat(typing: Any, number: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_REGISTER(None), args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-
-    return _VECTOR(types.float64), build
+@returning(_VECTOR)
+def sqrt(vector: Vector) -> Vector:
+    return vector.sqrt()
 
 
-@intrinsic
-def sqrt(typing: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind, name = ir.FunctionType(_REGISTER, [_REGISTER]), f"llvm.sqrt.v{LANES}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-    return _VECTOR(_VECTOR), build
-
-
-@intrinsic
-def where_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
-
-    return _VECTOR(_VECTOR, _VECTOR, _VECTOR, _VECTOR), build
+@returning(_VECTOR)
+def where_less(left: Vector, right: Vector, then: Vector, otherwise: Vector) -> Vector:
+    return then.where(left.less(right), otherwise)

@@ -5,62 +5,31 @@ from dataclasses import replace
 
 from sklearn.base import is_classifier
 
-from qrcaudit.classical.catalogue import BASELINES
+from qrcaudit.classical.catalogue import BASELINES, Baseline
 from qrcaudit.core.errors import InputError, blamed, suggest
-from qrcaudit.core.fitting import Readout, Space, without
+from qrcaudit.core.fitting import Readout, without
 from qrcaudit.core.plan import CANDIDATE, ModelSpec
 from qrcaudit.core.words import spelled
+from qrcaudit.quantum.families import FAMILIES
+from qrcaudit.quantum.family import ENGINE_SETTINGS, Surrogate
 from qrcaudit.study.file.schema import BaselineTable
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
-from qrcaudit.study.models.build import TIME_FACTOR, UserCode, build_estimator
-from qrcaudit.study.models.candidates import (
-    CIRCUIT,
-    ISING,
-    RYDBERG,
-    SPACES,
-    Candidate,
-    default_space,
-)
+from qrcaudit.study.models.build import UserCode, build_estimator
+from qrcaudit.study.models.candidates import Candidate
 from qrcaudit.study.models.foreign import foreign_spec, setting_names
 from qrcaudit.study.models.rehearsal import rehearse
 
 Rival = tuple[str, str, ModelSpec]  # name, claim, model
 
+_CONTROLS = {name: "entanglement" for family in FAMILIES.values() for name in family.controls}
+_SURROGATES = {name: each for f in FAMILIES.values() for name, each in f.surrogates.items()}
+# The standard set, in the order of a cell's arms: the controls follow the linear model.
 CLAIM_OF = {
-    "linear": "linear",
-    "non-entangling": "entanglement",
-    "encoding-only": "entanglement",
-    "esn": "matched",
-    "feedback-esn": "matched",
-    "stochastic-rc": "matched",
-    "random-features": "matched",
-    "elm": "matched",
-    "rbf-svm": "practical",
-    "mlp": "practical",
-    "quantum-kernel": "practical",
-    "mean-field": "beyond-simulation",
-    "mps": "beyond-simulation",
-    "pauli-propagation": "beyond-simulation",
-    "clusters": "beyond-simulation",
+    "linear": BASELINES["linear"].claim,
+    **_CONTROLS,
+    **{name: entry.claim for name, entry in BASELINES.items()},
+    **dict.fromkeys(_SURROGATES, "beyond-simulation"),
 }
-# Each surrogate's engine option that sets its cost, and its standard settings.
-_DIALS = {
-    "mps": ("bond", [2]),
-    "pauli-propagation": ("weight", [2, 3]),
-    "clusters": ("size", [2, 4]),
-}
-_SURROGATES_OF = {
-    ISING: ("mean-field", "mps", "pauli-propagation"),
-    RYDBERG: ("mean-field", "clusters"),
-}
-# Without couplings, evolution only turns each qubit, and under shots a short turn is best.
-_CONTROL_TIME: Space = {"time": {"log": [0.02, 1.0]}}
-# A lone atom's Z is even in its detuning, so at no offset it loses the sign of its input. The
-# interactions break that symmetry by a mere shift, which the control must be free to imitate.
-_CONTROL_OFFSET: Space = {"offset": {"linear": [2.0, 10.0]}}
-# Likewise, a circuit that takes an input twice turns a lone qubit from π/2 to a pole.
-_CONTROL_ANGLE: Space = {"input_offset": {"linear": [0.2, 2.2]}}
-_ENGINE = ("engine", "engine_options")
 
 
 class NotApplicable(InputError):
@@ -89,7 +58,7 @@ def rivals(
 def _requested(
     tables: dict[str, BaselineTable] | None,
 ) -> Iterator[tuple[str, BaselineTable, bool]]:
-    groups = {"standard": list(CLAIM_OF), "surrogates": ["mean-field", *_DIALS]}
+    groups = {"standard": list(CLAIM_OF), "surrogates": list(_SURROGATES)}
     named = {spelled(label) for label in tables or {}}
     for label, table in ({"standard": BaselineTable()} if tables is None else tables).items():
         if spelled(label) not in groups:
@@ -114,11 +83,11 @@ def _rivals(
             f"unknown key {where}. {suggest(kind, CLAIM_OF)} "
             'For another estimator, add model = "module:Class".'
         )
-    if table.width is not None or (table.dial and kind not in _DIALS):
+    if table.width is not None or (table.dial and not _SURROGATES.get(kind, Surrogate()).option):
         raise InputError(f"{where}.{'width' if table.width else 'dial'} does not apply to {kind}.")
     if kind in BASELINES:
-        models = {label: _classical(kind, candidate)}
-    elif CLAIM_OF[kind] == "entanglement":
+        models = {label: matched(BASELINES[kind], candidate)}
+    elif kind in _CONTROLS:
         models = {label: _control(kind, candidate)}
     else:
         models = _surrogates(label, kind, table.dial, candidate, inputs, code)
@@ -126,14 +95,16 @@ def _rivals(
     return [(name, claim, _customised(m, table, inputs, code, where)) for name, m in models.items()]
 
 
-def _classical(kind: str, candidate: Candidate) -> ModelSpec:
-    entry, theirs = BASELINES[kind], candidate.model
-    params = {"width": candidate.width} if entry.takes_width else {}
-    if kind == "stochastic-rc" and candidate.shots:
-        params["shots"] = candidate.shots
-    if kind == "quantum-kernel" and theirs.path == ISING:
-        params["qubits"] = candidate.qubits or 0
-        params.update({key: theirs.params[key] for key in theirs.params.keys() & {"encoding"}})
+def matched(entry: Baseline, candidate: Candidate) -> ModelSpec:
+    """A baseline of the catalogue, with what it takes from the candidate."""
+    theirs, shared = candidate.model, candidate.family.shares if candidate.family else ()
+    own = {**theirs.params, "qubits": candidate.qubits}
+    offered = {
+        "width": candidate.width,
+        "shots": candidate.shots,
+        **{n: own.get(n) for n in shared},
+    }
+    params = {name: offered[name] for name in entry.takes if offered.get(name)}
     readout = theirs.readout if entry.takes_width else replace(theirs.readout, keep=None)
     return ModelSpec(
         entry.path, params, entry.space, Readout("own") if entry.classifier else readout
@@ -141,51 +112,30 @@ def _classical(kind: str, candidate: Candidate) -> ModelSpec:
 
 
 def _control(kind: str, candidate: Candidate) -> ModelSpec:
-    """The reservoir without its couplings, or without any evolution, tuned for itself."""
-    model = candidate.model
-    if model.path not in SPACES or (model.path, kind) == (RYDBERG, "encoding-only"):
+    model, family = candidate.model, candidate.family
+    if family is None or kind not in family.controls:
         raise NotApplicable(f"{kind} is not defined for this kind of reservoir.")
-    params = without(model.params, "input_scale", "g", *_ENGINE)
-    tune = without({**default_space(model.path, params), **model.tune}, "g", *_ENGINE)
-    if model.path == CIRCUIT:
-        from qrcaudit.quantum.circuit.circuit import Circuit
-
-        circuit = Circuit.from_json(params["circuit"])
-        reduced = (
-            circuit.without_entanglers() if kind == "non-entangling" else circuit.encoding_only()
-        )
-        params = {**without(params, "input_offset"), "circuit": reduced.to_json()}
-        tune = {**tune, **_CONTROL_ANGLE}
-    elif kind == "encoding-only":
-        params = {**params, "g": 0.0, "time": 0.0}
-        tune = {name: tune[name] for name in tune.keys() & {"input_scale", "encoding"}}
-    elif model.path == RYDBERG:
-        params, tune = {**without(params, "offset"), "g": 0.0}, {**tune, **_CONTROL_OFFSET}
-    elif isinstance({**corners(tune)[0], **params}.get("time"), list):
-        params, tune = {**params, "g": 0.0}, {**tune, TIME_FACTOR: _CONTROL_TIME["time"]}
-    else:
-        params, tune = {**without(params, "time"), "g": 0.0}, {**tune, **_CONTROL_TIME}
-    return replace(model, params=params, tune=without(tune, *params))
+    params, tune = family.control(kind, model.params, model.tune)
+    return replace(model, params=params, tune=tune)
 
 
 def _surrogates(
-    label: str, kind: str, dial: list[int], candidate: Candidate, inputs: int, code: UserCode
+    label: str, kind: str, values: list[int], candidate: Candidate, inputs: int, code: UserCode
 ) -> dict[str, ModelSpec]:
     """The same reservoir on an approximate engine. An imitation needs no shots."""
-    model = candidate.model
-    if kind not in _SURROGATES_OF.get(model.path, ()):
+    model, family = candidate.model, candidate.family
+    if family is None or kind not in family.surrogates:
         raise NotApplicable(f"{kind} cannot imitate this kind of reservoir.")
-    # A pure state cannot carry noise, so the matrix-product state imitates the clean reservoir.
-    dropped = ("shots", *_ENGINE, *(["noise"] if kind == "mps" else []))
+    surrogate = family.surrogates[kind]
+    dropped = ("shots", *ENGINE_SETTINGS, *surrogate.drops)
     params = {**without(model.params, *dropped), "engine": kind}
-    exact_space = without(default_space(model.path, params), *params, *candidate.own_space)
+    exact_space = without(family.space(params), *params, *candidate.own_space)
     model = replace(model, params=params, tune={**without(model.tune, *dropped), **exact_space})
     models = {label: model}
-    if kind in _DIALS:
-        option, standard = _DIALS[kind]
+    if option := surrogate.option:
         models = {
             f"{label}-{value}": replace(model, params={**params, "engine_options": {option: value}})
-            for value in dial or standard
+            for value in values or surrogate.standard
         }
     try:
         for each in models.values():

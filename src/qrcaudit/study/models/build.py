@@ -15,18 +15,14 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Settings
 from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import ModelSpec
+from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.quantum.qubits import observables
 
 OBJECT = "<object>"  # the path of a model given from Python; its `source` finds it
 INPUT_GAIN = "input_gain"  # a factor on the inputs, which tunes any foreign model's bandwidth
-TIME_FACTOR = "time_factor"  # a factor on all probe times, by which a control tunes them
 # The built-in models whose class has left the path that names them in stored tasks.
 _MOVED = {
-    "qrcaudit.quantum.ising:IsingReservoir": "qrcaudit:IsingReservoir",
-    "qrcaudit.quantum.rydberg:RydbergReservoir": "qrcaudit:RydbergReservoir",
-    "qrcaudit.quantum.circuit_reservoir:CircuitReservoir": (
-        "qrcaudit.quantum.circuit.reservoir:CircuitReservoir"
-    ),
+    **{path: family.home for path, family in FAMILIES.items()},
     "qrcaudit.quantum.kernel:QuantumKernel": "qrcaudit.quantum.qubits.kernel:QuantumKernel",
 }
 
@@ -57,6 +53,8 @@ class UserCode:
 
     def revision(self, spec: ModelSpec) -> int:
         """Of a built-in model's code. A user's code is named by its digest, in `spec.source`."""
+        if family := FAMILIES.get(spec.path):
+            return family.revision
         built_in = spec.path.startswith("qrcaudit.")
         return getattr(self.template(spec), "_revision", 1) if built_in else 1
 
@@ -65,10 +63,10 @@ def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCo
     """The model with these tuned settings. One seed gives a reservoir and its controls one draw."""
     params = {**spec.params, **settings}
     gain = params.pop(INPUT_GAIN, None)
-    if spec.path.startswith("qrcaudit.") and "measurements" in params:
-        params["observables"] = _chosen_observables(params.pop("measurements"), seed)
-    if spec.path.startswith("qrcaudit.") and TIME_FACTOR in params:
-        params["time"] = (params.pop(TIME_FACTOR) * np.asarray(params["time"])).tolist()
+    if family := FAMILIES.get(spec.path):
+        if "measurements" in params:
+            params["observables"] = _chosen_observables(params.pop("measurements"), seed)
+        params = family.arguments(params)
     template = code.template(spec)
     if isinstance(template, type):
         estimator = template(**params)

@@ -1,14 +1,21 @@
 """The model under audit: from the study's [quantum] table to a ModelSpec for each cell."""
 
 import inspect
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from qrcaudit.core.errors import InputError, suggest
-from qrcaudit.core.fitting import Readout, Settings, Space, without
+from qrcaudit.core.fitting import Readout, Settings, without
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.core.words import spelled
+from qrcaudit.quantum.circuit.circuit import Circuit
+from qrcaudit.quantum.families import CIRCUITS, FAMILIES, NAMED, family_of
+from qrcaudit.quantum.family import Family
+from qrcaudit.quantum.parameters import seed_from
 from qrcaudit.quantum.qubits import observables
 from qrcaudit.study.file.grid import tidied
 from qrcaudit.study.file.schema import Quantum
@@ -17,19 +24,7 @@ from qrcaudit.study.models.build import INPUT_GAIN, UserCode
 from qrcaudit.study.models.foreign import foreign_spec, is_estimator, setting_names
 from qrcaudit.study.models.rehearsal import feature_width, rehearse
 
-ISING = "qrcaudit.quantum.ising:IsingReservoir"
-RYDBERG = "qrcaudit.quantum.rydberg:RydbergReservoir"
-CIRCUIT = "qrcaudit.quantum.circuit_reservoir:CircuitReservoir"
-
-ANGLE_SCALE: Space = {"input_scale": {"log": [0.03, 0.8]}}
-# Shot noise drowns small angles, which exact features do best with.
-SAMPLED_ANGLE_SCALE: Space = {"input_scale": {"log": [0.2, 1.2]}}
-SPACES: dict[str, Space] = {
-    ISING: {**ANGLE_SCALE, "time": {"log": [0.1, 3.0]}},
-    RYDBERG: {"input_scale": {"log": [0.2, 4.0]}},
-    CIRCUIT: ANGLE_SCALE,
-}
-_NAMED = {"ising": ISING, "rydberg": RYDBERG}
+_NOT_SETTINGS = ("circuit", "n_jobs")
 _SELECTIONS = ("canonical", "random", "aligned")
 # Settings that the study acts on itself, for the candidate and its baselines alike.
 STUDY_SETTINGS = ("ridge", "measurements", "selection")
@@ -45,10 +40,10 @@ class Candidate:
     shots: int | None = None  # for one row, over all measurement settings and probe times
     own_space: frozenset[str] = frozenset()  # the ranges that the study itself set
 
-
-def default_space(path: str, params: Settings) -> Space:
-    sampled = params.get("shots") and path != RYDBERG
-    return {**SPACES[path], **(SAMPLED_ANGLE_SCALE if sampled else {})}
+    @property
+    def family(self) -> Family | None:
+        """None for a foreign transformer, and for features that were measured."""
+        return FAMILIES.get(self.model.path)
 
 
 class Simulated:
@@ -70,13 +65,15 @@ class Simulated:
                 f"quantum.tune.{wrong[0]} cannot be tuned, since the baselines must match it. "
                 "Put it in params or grid."
             )
-        if self._path is None:
+        if self._family is None:
             return {**params, **axes}
+        # The study's own words take precedence over an object's arguments.
+        params = {**without(self._arguments, *tuned), **params}
         return {name: tidied(name, value) for name, value in {**params, **axes}.items()}
 
     def candidate(self, settings: Settings, inputs: int) -> Candidate:
         readout = readout_for(self.readout, settings)
-        if self._path is None:
+        if (family := self._family) is None:
             return self._foreign(without(settings, "ridge"), readout, inputs)
         params = {
             name: None if name in ("shots", "depth") and value == "exact" else value
@@ -84,8 +81,8 @@ class Simulated:
         }
         params = self._with_files(params, inputs)
         tune = search_space(self.quantum.tune, self._setting_names, "quantum.tune")
-        space = {**without(default_space(self._path, params), *params), **tune}
-        model = ModelSpec(self._path, self._without_defaults(params), space, readout)
+        space = {**without(family.space(params), *params), **tune}
+        model = ModelSpec(family.path, _without_defaults(family, params), space, readout)
         shapes = {self._shape(model, corner, inputs) for corner in corners(space)}
         if len(shapes) > 1:
             raise InputError("quantum.tune changes the number of features. Use grid for that.")
@@ -104,15 +101,9 @@ class Simulated:
     @cached_property
     def inputs(self) -> int | None:
         """The inputs that a circuit declares, or else its qubits. A function does not say."""
-        if self._path != CIRCUIT:
+        if self._circuit is None or callable(self._circuit):
             return None
-        if self._thing is None:
-            return len(self._circuit_file["inputs"]) or self._circuit_file["qubits"]
-        if callable(self._thing):
-            return None
-        from qrcaudit.hardware.circuits.vendors import to_circuit
-
-        circuit = to_circuit(self._thing)
+        circuit = _converted(self._circuit, None)
         return len(circuit.inputs) or circuit.qubits
 
     @cached_property
@@ -120,10 +111,10 @@ class Simulated:
         """The user's own object, if the model is one."""
         if not isinstance(self.model, str):
             return self.model
-        if spelled(self.model) in _NAMED or self.model.lower().endswith(".qasm"):
+        if spelled(self.model) in NAMED or self.model.lower().endswith(".qasm"):
             return None
         if not {":", "."} & set(self.model):
-            hint = suggest(self.model, [*_NAMED, "features", "counts"])
+            hint = suggest(self.model, [*NAMED, "features", "counts"])
             raise InputError(
                 f"quantum.model cannot be {self.model!r}. {hint} "
                 'It may also be a .qasm file or an import path, "module:name".'
@@ -131,28 +122,39 @@ class Simulated:
         return self.code.resolve(self.model)
 
     @cached_property
-    def _path(self) -> str | None:
+    def _family(self) -> Family | None:
         """Which of this package's reservoirs runs the model; None for a foreign transformer."""
         if self._thing is None:
-            return _NAMED.get(spelled(self.model), CIRCUIT)
-        return None if is_estimator(self._thing) else CIRCUIT
+            return NAMED.get(spelled(self.model), CIRCUITS)
+        return family_of(self._thing) if is_estimator(self._thing) else CIRCUITS
+
+    @cached_property
+    def _circuit(self) -> Any:
+        """The user's circuit or function, if the model is one or a built-in reservoir holds one."""
+        if self._family is None or self._family.name:
+            return None
+        if self._thing is not None:
+            return getattr(self._thing, "circuit", None) if family_of(self._thing) else self._thing
+        from qrcaudit.hardware.circuits.qasm import read_qasm
+
+        return read_qasm(self.code.folder / self.model)
 
     @cached_property
     def _setting_names(self) -> list[str]:
-        if self._path is None:
+        if self._family is None:
             return [*setting_names(self._thing), INPUT_GAIN]
-        names = setting_names(self.code.resolve(self._path))
-        return [name for name in names if name not in ("circuit", "n_jobs")]
+        return [name for name in setting_names(self._family.reservoir) if name not in _NOT_SETTINGS]
 
-    def _without_defaults(self, params: Settings) -> Settings:
-        defaults = inspect.signature(self.code.resolve(str(self._path))).parameters
-        return {
-            name: value
-            for name, value in params.items()
-            if name in SPACES[str(self._path)]
-            or type(value) is not type(defaults[name].default)
-            or value != defaults[name].default
-        }
+    @cached_property
+    def _arguments(self) -> Settings:
+        """Those of a built-in reservoir object that are not at their defaults, as params."""
+        if isinstance(self._thing, type) or family_of(self._thing) is None:
+            return {}
+        defaults = inspect.signature(type(self._thing)).parameters
+        given = {name: _as_written(getattr(self._thing, name)) for name in self._setting_names}
+        # A value with no written form is refused, even one that cannot be compared.
+        given = known_names(given, self._setting_names, "quantum.model")
+        return {n: value for n, value in given.items() if value != _as_written(defaults[n].default)}
 
     def _with_files(self, params: Settings, inputs: int) -> Settings:
         """Put the content of files in place of their names, so that the content names the task."""
@@ -162,19 +164,9 @@ class Simulated:
 
             table = read_table(self.code.folder / noise["calibration"])
             params = {**params, "noise": {**noise, "calibration": table.records()}}
-        if self._path != CIRCUIT:
+        if self._circuit is None:
             return params
-        if self._thing is None:
-            return {**params, "circuit": self._circuit_file}
-        from qrcaudit.hardware.circuits.vendors import to_circuit
-
-        return {**params, "circuit": to_circuit(self._thing, inputs).to_json()}
-
-    @cached_property
-    def _circuit_file(self) -> Settings:
-        from qrcaudit.hardware.circuits.qasm import read_qasm
-
-        return read_qasm(self.code.folder / self.model).to_json()
+        return {**params, "circuit": _converted(self._circuit, inputs).to_json()}
 
     def _shape(self, model: ModelSpec, settings: Settings, inputs: int) -> tuple[int, int]:
         reservoir = rehearse(model, settings, inputs, self.code)
@@ -187,6 +179,34 @@ class Simulated:
             raise InputError(f"quantum.model = {self.model!r:.80} must be a transformer.")
         model = foreign_spec(self.model, settings, self.quantum.tune, readout, self.code, "quantum")
         return Candidate(model, feature_width(model, inputs, self.code))
+
+
+def _without_defaults(family: Family, params: Settings) -> Settings:
+    defaults, searched = inspect.signature(family.reservoir).parameters, family.space(params)
+    return {
+        name: value
+        for name, value in params.items()
+        if name in searched
+        or type(value) is not type(defaults[name].default)
+        or value != defaults[name].default
+    }
+
+
+def _as_written(value: Any) -> Any:
+    """An argument as a study file would give it."""
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return seed_from(deepcopy(value))
+    if isinstance(value, dict):
+        return {key: _as_written(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_as_written(item) for item in value]
+    return np.asarray(value).tolist() if hasattr(value, "__array__") else value
+
+
+def _converted(circuit: Any, inputs: int | None) -> Circuit:
+    from qrcaudit.hardware.circuits.vendors import to_circuit
+
+    return Circuit.from_json(circuit) if isinstance(circuit, dict) else to_circuit(circuit, inputs)
 
 
 def readout_for(kind: str, settings: Settings) -> Readout:

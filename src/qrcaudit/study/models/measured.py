@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from qrcaudit.classical.catalogue import FOR_MEASURED
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Array, FoldRecord, FoldSpec, Settings, Space
+from qrcaudit.core.fitting import Array, FoldRecord, FoldSpec, Settings
 from qrcaudit.core.keys import digest
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.core.words import spelled
@@ -13,7 +14,7 @@ from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import shift_rows, split_sizes
 from qrcaudit.study.file.schema import Data, Study
 from qrcaudit.study.file.settings import known_names, refuse_overlap
-from qrcaudit.study.models.baselines import Rival
+from qrcaudit.study.models.baselines import Rival, matched
 from qrcaudit.study.models.candidates import Candidate, readout_for
 from qrcaudit.study.models.screening import screened
 from qrcaudit.study.work import Work
@@ -27,11 +28,6 @@ CAVEATS = (
     "baselines, not the reservoir, its noise or its calibration.",
 )
 MOST_TEST_ROWS = 50_000
-_LINEAR_MAP = "qrcaudit.classical.linear_map:LinearMap"
-_BEST_DRAW = "qrcaudit.classical.best_draw:BestDraw"
-_MOST_LUCKY_WIDTH = 64  # wider draws score much alike
-_SCALES: Space = {"input_scale": {"log": [0.3, 5.0]}}
-_PENALTIES: Space = {"penalty": {"choice": [1e-5, 1e-3, 0.03, 0.3, 3.0]}}
 
 
 class Measured:
@@ -75,16 +71,16 @@ class Measured:
         return values[rows.train], values[rows.validation], values[test]
 
     def with_further_rivals(self, candidate: Candidate, rivals: list[Rival]) -> list[Rival]:
-        """Measured features may be mere inputs or a lucky random draw, and neither may pass."""
         tables = self.study.baselines
         if tables is not None and "standard" not in map(spelled, tables):
             return rivals
-        plain = next(model for name, _, model in rivals if name == "linear")
-        width, readout = {"width": candidate.width}, candidate.model.readout
-        further = [("linear-map", "matched", ModelSpec(_LINEAR_MAP, width, _PENALTIES, readout))]
-        if candidate.width <= _MOST_LUCKY_WIDTH:
-            further.append(("best-draw", "matched", ModelSpec(_BEST_DRAW, width, _SCALES, readout)))
-        return [*rivals, *further, ("linear-model", "practical", plain)]
+        models = {name: model for name, _, model in rivals}
+        further = [
+            (name, entry.claim, models[entry.copies] if entry.copies else matched(entry, candidate))
+            for name, entry in FOR_MEASURED.items()
+            if candidate.width <= entry.most_width
+        ]
+        return [*rivals, *further]
 
     def described(self, fold: FoldSpec) -> Dataset:
         """The data set, with warnings about what this way of splitting it leaves out."""

@@ -1,8 +1,8 @@
 """Engines for gate circuits. Their rows are the circuit's inputs, of shape (rows, inputs)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,10 +19,11 @@ from qrcaudit.quantum.circuit.engines.program import (
     split,
 )
 from qrcaudit.quantum.circuit.gates import Gate
-from qrcaudit.quantum.ising.engines.product import Product
-from qrcaudit.quantum.problem import Engine, Estimate, Problem
+from qrcaudit.quantum.engine import Engine, Estimate
+from qrcaudit.quantum.problem import Request
 from qrcaudit.quantum.qubits import observables, shots
 from qrcaudit.quantum.qubits.noise import bloch_map
+from qrcaudit.quantum.qubits.product import ProductEngine
 from qrcaudit.quantum.qubits.strings import bits_of, power, row_products, string_count
 from qrcaudit.quantum.simd.lanes import LANES
 
@@ -34,19 +35,17 @@ _OPERATIONS_A_PASS = 14  # for each amplitude
 _PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class CircuitProblem(Problem):
-    """A circuit takes the place of the Hamiltonian, whose terms are all zero."""
-
+@dataclass(frozen=True, eq=False)
+class CircuitProblem(Request):
     circuit: Circuit
 
+    def _first_terms(self, count: int) -> dict[str, Any]:
+        inside = self.circuit.keeping(lambda gate: max(gate.qubits) < count)
+        return {"circuit": replace(inside, qubits=count)}
 
-def _circuit(problem: Problem) -> Circuit:
-    return cast(CircuitProblem, problem).circuit
 
-
-def _passes(problem: Problem, circuit: Circuit) -> int:
-    return len(fuse(split(circuit, problem.noise)[1])) + 2
+def _passes(problem: CircuitProblem) -> int:
+    return len(fuse(split(problem.circuit, problem.noise)[1])) + 2
 
 
 def _seconds(operations: float, size: float) -> float:
@@ -54,15 +53,15 @@ def _seconds(operations: float, size: float) -> float:
     return operations * (2.5e-11 if size <= 1 << 16 else 2e-10)
 
 
-def _bases(problem: Problem) -> Array:
+def _bases(problem: CircuitProblem) -> Array:
     if problem.bases is None:
         return observables.settings(np.asarray(problem.paulis))[0]
     return problem.bases
 
 
-def _state_estimate(problem: Problem, circuit: Circuit, size: float, runs: float = 1) -> Estimate:
-    operations = _OPERATIONS_A_PASS * size * _passes(problem, circuit) * runs * len(_bases(problem))
-    tables = min(TABLE_BYTES, 24 * power(2, problem.qubits) * len(circuit.gates))
+def _state_estimate(problem: CircuitProblem, size: float, runs: float = 1) -> Estimate:
+    operations = _OPERATIONS_A_PASS * size * _passes(problem) * runs * len(_bases(problem))
+    tables = min(TABLE_BYTES, 24 * power(2, problem.qubits) * len(problem.circuit.gates))
     memory = 5 * 8 * LANES * size + tables * len(_bases(problem))
     return Estimate(operations, memory, 1e-6 + _seconds(operations, size), 1e-3)
 
@@ -75,17 +74,17 @@ def _weights(program: Program, matrices: Array, rows: Array, draws: Array, work:
     return out[: len(rows)]
 
 
-class CircuitStateVector(Engine):
+class CircuitStateVector(Engine[CircuitProblem]):
     """One pure state a row, run again for each measurement setting."""
 
     name = "statevector"
     _density = False
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: CircuitProblem, **options: Any) -> None:
         super().__init__(problem)
         self._programs = [
             Program(problem.qubits, problem.noise, self._density).compile(
-                *split(_circuit(problem), problem.noise, basis)
+                *split(problem.circuit, problem.noise, basis)
             )
             for basis in _bases(problem).tolist()
         ]
@@ -94,27 +93,27 @@ class CircuitStateVector(Engine):
             self._masks = observables.masks(problem.paulis)
 
     @classmethod
-    def refusal(cls, problem: Problem) -> str | None:
+    def refusal(cls, problem: CircuitProblem) -> str | None:
         return "it has no noise" if problem.noise.in_layers else None
 
     @classmethod
-    def estimate(cls, problem: Problem, **options: Any) -> Estimate:
+    def estimate(cls, problem: CircuitProblem, **options: Any) -> Estimate:
         size = power(4 if cls._density else 2, problem.qubits)
-        return _state_estimate(problem, _circuit(problem), size)
+        return _state_estimate(problem, size)
 
-    def expectations(self, angles: Array) -> Array:
-        values = np.empty((len(angles), len(self._masks)))
+    def expectations(self, inputs: Array) -> Array:
+        values = np.empty((len(inputs), len(self._masks)))
         step = max(LANES, _BLOCK_VALUES >> self.problem.qubits)
         for setting, program in enumerate(self._programs):
             chosen = np.flatnonzero(self._settings == setting)
             work = program.workspace()
-            for start in range(0, len(angles), step):
-                weights = self._run(program, angles[start : start + step], work)
+            for start in range(0, len(inputs), step):
+                weights = self._run(program, inputs[start : start + step], work)
                 values[start : start + step, chosen] = shots.z_means(weights, self._masks[chosen])
         return values
 
-    def probabilities(self, angles: Array) -> Array:
-        parts = [self._run(program, angles, program.workspace()) for program in self._programs]
+    def probabilities(self, inputs: Array) -> Array:
+        parts = [self._run(program, inputs, program.workspace()) for program in self._programs]
         return parts[0][:, None] if len(parts) == 1 else np.stack(parts, axis=1)
 
     @staticmethod
@@ -130,7 +129,7 @@ class CircuitDensityMatrix(CircuitStateVector):
     _density = True
 
     @classmethod
-    def refusal(cls, problem: Problem) -> str | None:
+    def refusal(cls, problem: CircuitProblem) -> str | None:
         if problem.qubits > EXACT_NOISE_QUBITS:
             return f"exact noise is limited to {EXACT_NOISE_QUBITS} qubits"
         return None
@@ -146,24 +145,26 @@ class CircuitTrajectories(CircuitStateVector):
     draws_shots = True
 
     @classmethod
-    def refusal(cls, problem: Problem) -> str | None:
-        return None if problem.shots and problem.noise.in_layers else "it needs noise and shots"
+    def refusal(cls, problem: CircuitProblem) -> str | None:
+        if not problem.noise.in_layers:
+            return "it needs noise between layers"
+        return None if problem.shots else "exact values are beyond it. Set shots"
 
     @classmethod
-    def estimate(cls, problem: Problem, **options: Any) -> Estimate:
-        circuit, noise = _circuit(problem), problem.noise
+    def estimate(cls, problem: CircuitProblem, **options: Any) -> Estimate:
+        noise, layers = problem.noise, len(problem.circuit.noise_points)
         spared = (1 - 0.75 * noise.depolarizing) * (1 - noise.dephasing / 2) * (1 - noise.damping)
-        runs = LANES + (problem.shots or 0) * (1 - spared.prod() ** len(circuit.noise_points))
-        each = _state_estimate(problem, circuit, power(2, problem.qubits), runs)
+        runs = LANES + (problem.shots or 0) * (1 - spared.prod() ** layers)
+        each = _state_estimate(problem, power(2, problem.qubits), runs)
         draws = len(_bases(problem)) * (problem.shots or 0) * problem.qubits
-        seconds = each.row_seconds + 5e-5 + 2e-9 * draws * len(circuit.noise_points)
+        seconds = each.row_seconds + 5e-5 + 2e-9 * draws * layers
         return Estimate(each.operations, each.memory + 9 * draws, seconds, each.setup_seconds)
 
-    def sample(self, angles: Array, seeds: Array) -> Array:
-        shape = len(angles), len(self._programs), self.problem.shots or 0
+    def sample(self, inputs: Array, seeds: Array) -> Array:
+        shape = len(inputs), len(self._programs), self.problem.shots or 0
         bits = np.empty((*shape, self.problem.qubits), dtype=np.uint8)
         for setting, program in enumerate(self._programs):
-            matrices, work = program.matrices(angles), program.workspace()
+            matrices, work = program.matrices(inputs), program.workspace()
             for row, seed in enumerate(shots.branch(seeds, setting).tolist()):
                 generator = np.random.Generator(np.random.SFC64(seed))
                 outcomes = self._outcomes(program, matrices[row : row + 1], generator, work)
@@ -191,7 +192,7 @@ class CircuitTrajectories(CircuitStateVector):
         return outcomes
 
 
-class CircuitHeisenberg(Engine):
+class CircuitHeisenberg(Engine[CircuitProblem]):
     """Evolve the observables backwards once, and contract them with each row's product state.
 
     With O = Σ_P w_P P and Bloch vectors r_i = (1, x, y, z), ⟨O⟩ = Σ_P w_P Π_i r_i[P_i].
@@ -202,9 +203,9 @@ class CircuitHeisenberg(Engine):
     # Tuning the input scale refits one circuit many times, and the backward pass is the same.
     _latest: ClassVar[tuple[str, Array]] = ("", np.empty(0))
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: CircuitProblem, **options: Any) -> None:
         super().__init__(problem)
-        self._preparations, events = split(_circuit(problem), problem.noise)
+        self._preparations, events = split(problem.circuit, problem.noise)
         self._letters = _letters(self._preparations)
         key, weights = CircuitHeisenberg._latest
         if key != problem.key:
@@ -228,8 +229,8 @@ class CircuitHeisenberg(Engine):
         return self.problem.qubits // 3
 
     @classmethod
-    def refusal(cls, problem: Problem) -> str | None:
-        events = split(_circuit(problem), problem.noise)[1]
+    def refusal(cls, problem: CircuitProblem) -> str | None:
+        events = split(problem.circuit, problem.noise)[1]
         if any(isinstance(event, Gate) and event.varies for event in events):
             return "inputs must enter before any noise or entanglement"
         if problem.paulis is None or not problem.noise.in_layers:
@@ -237,18 +238,20 @@ class CircuitHeisenberg(Engine):
         return CircuitDensityMatrix.refusal(problem)
 
     @classmethod
-    def estimate(cls, problem: Problem, **options: Any) -> Estimate:
-        circuit, count = _circuit(problem), string_count(problem)
-        terms = count * power(len(_letters(split(circuit, problem.noise)[0])), problem.qubits)
+    def estimate(cls, problem: CircuitProblem, **options: Any) -> Estimate:
+        count = string_count(problem)
+        terms = count * power(
+            len(_letters(split(problem.circuit, problem.noise)[0])), problem.qubits
+        )
         size = power(4, problem.qubits)
-        setup = count * size * _passes(problem, circuit) * _OPERATIONS_A_PASS
+        setup = count * size * _passes(problem) * _OPERATIONS_A_PASS
         memory = 8 * terms + 8 * 8 * LANES * size
         return Estimate(2 * terms, memory, 1e-6 + 5e-11 * terms, _seconds(setup, size))
 
-    def expectations(self, angles: Array) -> Array:
-        values = np.empty((len(angles), int(string_count(self.problem))))
-        for start in range(0, len(angles), 256):
-            rows = angles[start : start + 256]
+    def expectations(self, inputs: Array) -> Array:
+        values = np.empty((len(inputs), int(string_count(self.problem))))
+        for start in range(0, len(inputs), 256):
+            rows = inputs[start : start + 256]
             states = [
                 np.broadcast_to(gates.product(run, rows)[:, :, 0], (len(rows), 2))
                 for run in self._preparations
@@ -292,28 +295,32 @@ def _letters(preparations: list[list[Gate]]) -> list[int]:
     return [0, 1, 3] if real else [0, 1, 2, 3]
 
 
-class CircuitProduct(Product):
+class CircuitProduct(ProductEngine[CircuitProblem]):
     """A circuit with no multi-qubit gate: one Bloch vector a qubit, at any size."""
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: CircuitProblem, **options: Any) -> None:
         super().__init__(problem)
-        self._preparations, events = split(_circuit(problem), problem.noise)
+        self._preparations, events = split(problem.circuit, problem.noise)
         self._runs = [run for run in fuse(events) if not isinstance(run, tuple)]
 
     @classmethod
-    def refusal(cls, problem: Problem) -> str | None:
-        coupled = any(len(gate.qubits) > 1 for gate in _circuit(problem).gates)
+    def refusal(cls, problem: CircuitProblem) -> str | None:
+        coupled = any(len(gate.qubits) > 1 for gate in problem.circuit.gates)
         return "it needs qubits that are not coupled" if coupled else None
 
-    def _evolve(self, angles: Array) -> Array:
+    @classmethod
+    def preferred(cls, problem: CircuitProblem) -> bool:
+        return cls.refusal(problem) is None
+
+    def _evolve(self, inputs: Array) -> Array:
         across, along, shift = bloch_map(self.problem.noise)
-        vectors = np.zeros((self.problem.qubits, 4, len(angles)))
+        vectors = np.zeros((self.problem.qubits, 4, len(inputs)))
         vectors[:, ::3] = 1
         for qubit, preparation in enumerate(self._preparations):
-            _rotate(vectors[qubit, 1:], gates.product(preparation, angles))
+            _rotate(vectors[qubit, 1:], gates.product(preparation, inputs))
         for run in self._runs:
             [qubit] = run.qubits
-            _rotate(vectors[qubit, 1:], gates.product(run.gates, angles))
+            _rotate(vectors[qubit, 1:], gates.product(run.gates, inputs))
             if run.noisy:
                 vectors[qubit, 1:3] *= across[qubit]
                 vectors[qubit, 3] = along[qubit] * vectors[qubit, 3] + shift[qubit]
@@ -321,18 +328,9 @@ class CircuitProduct(Product):
 
 
 def _rotate(vector: Array, unitary: Array) -> None:
-    """Turn Bloch vectors (3, rows) in place: x X + y Y + z Z → U (x X + y Y + z Z) U†."""
+    """Rotate Bloch vectors (3, rows) in place: x X + y Y + z Z → U (x X + y Y + z Z) U†."""
     (a, b), (c, d) = unitary.transpose(1, 2, 0)
     below, z = vector[0] + 1j * vector[1], vector[2]
     first, second = a * z + b * below, a * below.conj() - b * z
     above = first * c.conj() + second * d.conj()
     vector[:] = above.real, -above.imag, (first * a.conj() + second * b.conj()).real
-
-
-ENGINES: tuple[type[Engine], ...] = (
-    CircuitProduct,
-    CircuitStateVector,
-    CircuitHeisenberg,
-    CircuitDensityMatrix,
-    CircuitTrajectories,
-)

@@ -14,9 +14,9 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.simd.jit import inline, kernel
-from qrcaudit.quantum.simd.lanes import LANES, Index, Memory, Vector, emitted, loop
+from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Vector, emitted, loop
 
-TURN = 0  # a 2 x 2 matrix on `bit`, over the first `length` amplitudes, under the controls
+ROTATE = 0  # a 2 x 2 matrix on `bit`, over the first `length` amplitudes, under the controls
 PHASES = 1  # the phases of table `slot`
 PERMUTE = 2  # the phases and the permutation of table `slot`
 CHANNEL = 3  # ρ → U ρ U† on `bit`, then the channel in the line of `fixed` given as the mask
@@ -28,12 +28,12 @@ WIDTH = 2 * LANES  # doubles in one amplitude
 Pair = tuple[Vector, Vector]
 
 
-def _load(memory: Memory, index: Index | int) -> Pair:
-    return memory[index * WIDTH], memory[index * WIDTH + LANES]
+def _load(buffer: Buffer, index: Index | int) -> Pair:
+    return buffer[index * WIDTH], buffer[index * WIDTH + LANES]
 
 
-def _store(memory: Memory, index: Index, value: Pair) -> None:
-    memory[index * WIDTH], memory[index * WIDTH + LANES] = value
+def _store(buffer: Buffer, index: Index, value: Pair) -> None:
+    buffer[index * WIDTH], buffer[index * WIDTH + LANES] = value
 
 
 def _times(u: list[Pair], a: Pair, b: Pair) -> list[Pair]:
@@ -47,7 +47,9 @@ def _times(u: list[Pair], a: Pair, b: Pair) -> list[Pair]:
 
 
 @emitted
-def _turn(state: Memory, matrix: Memory, step: Index, size: Index, mask: Index, on: Index) -> None:
+def _rotate(
+    state: Buffer, matrix: Buffer, step: Index, size: Index, mask: Index, on: Index
+) -> None:
     u = [_load(matrix, entry) for entry in range(4)]
     with loop(0, size, step * 2) as base, loop(base, base + step) as k:
         controls = Index(k.builder, k.builder.and_(k.value, mask.value))
@@ -58,7 +60,7 @@ def _turn(state: Memory, matrix: Memory, step: Index, size: Index, mask: Index, 
 
 
 @emitted
-def _channel(state: Memory, matrix: Memory, rates: Memory, step: Index, side: Index) -> None:
+def _channel(state: Buffer, matrix: Buffer, rates: Buffer, step: Index, side: Index) -> None:
     u = [_load(matrix, entry) for entry in range(4)]
     conjugate = [(real, imaginary.negated()) for real, imaginary in u]
     stay, fall, rise, remain, coherence = (rates.spread(entry) for entry in range(5))
@@ -79,7 +81,7 @@ def _channel(state: Memory, matrix: Memory, rates: Memory, step: Index, side: In
 
 
 @emitted
-def _move(target: Memory, k: Index, source: Memory, j: Index, phase: Memory) -> None:
+def _move(target: Buffer, k: Index, source: Buffer, j: Index, phase: Buffer) -> None:
     real, imaginary = _load(source, j)
     cos, sin = phase.spread(0), phase.spread(1)
     _store(target, k, (real * cos - imaginary * sin, real * sin + imaginary * cos))
@@ -171,7 +173,7 @@ def evolve(
         if kind == CHANNEL:
             _channel(state, matrix, fixed[mask], step, phases.shape[1])
         else:
-            _turn(state, matrix, step, length, mask, on)
+            _rotate(state, matrix, step, length, mask, on)
     return state
 
 

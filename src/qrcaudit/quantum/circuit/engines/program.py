@@ -30,7 +30,7 @@ _MONOMIAL = ("x", "y", "z", "p", "rz")
 
 
 @dataclass(frozen=True)
-class Run:
+class FusedGates:
     """Gates with the same target and controls, and then perhaps the target's noise."""
 
     qubits: tuple[int, ...]
@@ -43,11 +43,11 @@ Table = tuple[Gate, ...]
 
 def basis_change(basis: Sequence[int]) -> list[Gate]:
     """The gates after which Z measures each qubit's letter of the basis."""
-    turns = {X: ("ry", -pi / 2), Y: ("rx", pi / 2)}
+    rotations = {X: ("ry", -pi / 2), Y: ("rx", pi / 2)}
     return [
-        Gate(turns[code][0], (qubit,), turns[code][1:])
+        Gate(rotations[code][0], (qubit,), rotations[code][1:])
         for qubit, code in enumerate(basis)
-        if code in turns
+        if code in rotations
     ]
 
 
@@ -72,13 +72,13 @@ def split(
     return preparations, rest
 
 
-def fuse(events: list[Event]) -> list[Run | Table]:
-    passes: list[Run | Table] = []
+def fuse(events: list[Event]) -> list[FusedGates | Table]:
+    passes: list[FusedGates | Table] = []
     waiting: dict[int, list[Gate]] = {}  # these follow the open table
     table: list[Gate] = []
     in_table: set[int] = set()
 
-    def emit(run: Run) -> None:
+    def emit(run: FusedGates) -> None:
         # A run on other qubits commutes with the open table, which can then grow further.
         if in_table.intersection(run.qubits):
             passes.append(tuple(table))
@@ -92,7 +92,7 @@ def fuse(events: list[Event]) -> list[Run | Table]:
             table.extend(run)
             run = ()
         if run or noisy:
-            emit(Run((qubit,), run, noisy))
+            emit(FusedGates((qubit,), run, noisy))
 
     for event in events:
         if isinstance(event, int):
@@ -106,7 +106,7 @@ def fuse(events: list[Event]) -> list[Run | Table]:
                 table.append(event)
                 in_table.update(event.qubits)
             else:
-                emit(Run(event.qubits, (event,)))
+                emit(FusedGates(event.qubits, (event,)))
     for qubit in list(waiting):
         flush(qubit)
     return [*passes, tuple(table)] if table else passes
@@ -134,9 +134,9 @@ class Program:
         slots = [self._slot(tuple(run)) for run in reversed(preparations)]
         for bit, slot in enumerate(slots * (1 + self.density)):
             conjugate = self.density and bit < self.qubits
-            self.steps.append((kernel.TURN, bit, slot, 2 << bit, 0, 0, conjugate))
+            self.steps.append((kernel.ROTATE, bit, slot, 2 << bit, 0, 0, conjugate))
         for item in fuse(events):
-            if isinstance(item, Run):
+            if isinstance(item, FusedGates):
                 self._add_run(item)
             else:
                 self._add_table(item)
@@ -181,7 +181,7 @@ class Program:
         bits = [1 << self.qubits - 1 - qubit for qubit in gate.qubits[:-1]]
         return sum(bits), sum(bit * on for bit, on in zip(bits, gate.controls, strict=True))
 
-    def _add_run(self, run: Run) -> None:
+    def _add_run(self, run: FusedGates) -> None:
         qubit, n = run.qubits[-1], self.qubits
         bit, slot = n - 1 - qubit, self._slot(run.gates)
         if self.density and len(run.qubits) == 1:
@@ -195,14 +195,14 @@ class Program:
             return
         if run.gates:
             mask, on = self._controls(run.gates[0])
-            self.steps.append((kernel.TURN, bit, slot, self.size, mask, on, self.density))
+            self.steps.append((kernel.ROTATE, bit, slot, self.size, mask, on, self.density))
             if self.density:
-                self.steps.append((kernel.TURN, bit + n, slot, self.size, mask << n, on << n, 0))
+                self.steps.append((kernel.ROTATE, bit + n, slot, self.size, mask << n, on << n, 0))
         if run.noisy:
             flip = self.noise.depolarizing[qubit] / 4
-            turn = flip + (1 - 4 * flip) * self.noise.dephasing[qubit] / 2
+            phase_flip = flip + (1 - 4 * flip) * self.noise.dephasing[qubit] / 2
             self._add_draw(kernel.JUMP, bit, self.noise.damping[qubit])
-            self._add_draw(kernel.PAULI, bit, flip, 2 * flip, 2 * flip + turn)
+            self._add_draw(kernel.PAULI, bit, flip, 2 * flip, 2 * flip + phase_flip)
 
     def _add_draw(self, kind: int, bit: int, *limits: float) -> None:
         if limits[-1]:
@@ -213,7 +213,7 @@ class Program:
         if table not in self.tables:
             if len(table) == 1 or (len(self.tables) + 1) * 24 << self.qubits > TABLE_BYTES:
                 for gate in table:
-                    self._add_run(Run(gate.qubits, (gate,)))
+                    self._add_run(FusedGates(gate.qubits, (gate,)))
                 return
             self.tables[table] = len(self.tables), *self._tabulate(table)
         slot, _, sources = self.tables[table]

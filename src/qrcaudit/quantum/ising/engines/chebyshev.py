@@ -1,4 +1,4 @@
-"""Exact evolution by a Chebyshev series, which needs only products of H with a vector.
+"""Exact evolution by a Chebyshev expansion, which needs only products of H with a vector.
 
     exp(-iHt) = exp(-i c t) Σ_k (2 - δ_k0) (-i)^k J_k(r t) T_k((H - c) / r)
 
@@ -15,8 +15,8 @@ from qrcaudit.quantum.simd.lanes import (
     BLOCK_BITS,
     LANE_BITS,
     LANES,
+    Buffer,
     Index,
-    Memory,
     Register,
     aligned,
     emitted,
@@ -62,7 +62,7 @@ class Chebyshev:
         parts = aligned(rows * 2 * full).reshape(rows, 2, full)
         parts[:] = 0
         parts[:, 0, :size] = states
-        _sum_series(self._energies, self._fields, self._weights, aligned(2 * full), parts)
+        _sum_expansion(self._energies, self._fields, self._weights, aligned(2 * full), parts)
         evolved = np.empty((rows, size), dtype=complex)
         evolved.real, evolved.imag = parts[:, 0, :size], parts[:, 1, :size]
         return evolved
@@ -70,15 +70,15 @@ class Chebyshev:
 
 @emitted
 def _recur(
-    energies: Memory,
-    fields: Memory,
+    energies: Buffer,
+    fields: Buffer,
     qubits: Index,
     size: Index,
-    work: Memory,
+    work: Buffer,
     new: Index,
-    weights: Memory,
+    weights: Buffer,
     order: Index,
-    parts: Memory,
+    parts: Buffer,
     part: Index,
 ) -> None:
     """T_k = 2 H T_(k-1) - T_(k-2), written over T_(k-2) at `new`, and added to its part."""
@@ -106,7 +106,9 @@ def _recur(
 
 
 @kernel
-def _sum_series(energies: Array, fields: Array, weights: Array, work: Array, parts: Array) -> None:
+def _sum_expansion(
+    energies: Array, fields: Array, weights: Array, work: Array, parts: Array
+) -> None:
     size, qubits = len(energies), len(fields)
     for row in range(len(parts)):
         for k in range(size):

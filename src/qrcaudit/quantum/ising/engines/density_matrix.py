@@ -11,6 +11,14 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engine import Engine, Estimate
+from qrcaudit.quantum.ising.engines.channels import (
+    NEEDS_LAYERS,
+    first_upload,
+    layer_count,
+    layer_maps,
+    maps_with_uploads,
+)
 from qrcaudit.quantum.ising.engines.hermitian import (
     Matrices,
     Traces,
@@ -19,19 +27,12 @@ from qrcaudit.quantum.ising.engines.hermitian import (
     layer_cost,
     string_codes,
 )
-from qrcaudit.quantum.problem import Engine, Estimate, Problem
-from qrcaudit.quantum.qubits.channels import (
-    NEEDS_LAYERS,
-    first_upload,
-    layer_count,
-    layer_maps,
-    maps_with_uploads,
-)
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits.strings import distributions, power, string_count, wanted_strings
 from qrcaudit.quantum.simd.lanes import LANES
 
 
-class DensityMatrix(Engine):
+class DensityMatrix(Engine[Problem]):
     name = "density-matrix"
 
     def __init__(self, problem: Problem, **options: Any) -> None:

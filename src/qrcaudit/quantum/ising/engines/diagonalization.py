@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines import pure
 from qrcaudit.quantum.ising.engines.sweeps import Sweeps, pack
-from qrcaudit.quantum.problem import Estimate, Problem
+from qrcaudit.quantum.ising.problem import Problem
 
 _GEMM_ROWS = 128  # fewer would leave the products waiting for memory
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engine import Engine, Estimate
 from qrcaudit.quantum.ising.engines import gaussian
 from qrcaudit.quantum.ising.engines.majorana import bandwidth, pfaffians_for, rotation
-from qrcaudit.quantum.problem import Engine, Estimate, Problem, bloch_vectors
+from qrcaudit.quantum.ising.problem import Problem, bloch_vectors
 from qrcaudit.quantum.qubits.observables import Z
 from qrcaudit.quantum.simd.lanes import LANES
 from qrcaudit.quantum.simd.vectors import empty_vectors
@@ -21,7 +22,7 @@ from qrcaudit.quantum.simd.vectors import empty_vectors
 _SHOTS_AT_ONCE = 4096
 
 
-class FreeFermion(Engine):
+class FreeFermion(Engine[Problem]):
     name = "free-fermion"
     draws_shots = True
 

@@ -24,9 +24,9 @@ _TINY_SQUARE = 1e-200  # smaller entries are left where they are, since their sq
 
 
 @kernel
-def evolve_covariance(bloch: Array, turn: Array, band: int, half: Array, gamma: Array) -> None:
+def evolve_covariance(bloch: Array, rotation: Array, band: int, half: Array, gamma: Array) -> None:
     """gamma = R Γ Rᵀ, for the product state with the Bloch vectors (qubits, 3, LANES)."""
-    size = len(turn)
+    size = len(rotation)
     for mode in range(size):
         # The extra mode acts as b of a qubit in |0>.
         qubit, string = (mode - 1) // 2, splat(1.0)
@@ -42,10 +42,10 @@ def evolve_covariance(bloch: Array, turn: Array, band: int, half: Array, gamma: 
             string = string * load(bloch, 3 * other)
     for p in range(size):
         for q in range(max(p - band, 0), size):
-            store(half, p * size + q, _banded_dot(turn, band, p, gamma, q, size))
+            store(half, p * size + q, _banded_dot(rotation, band, p, gamma, q, size))
     for p in range(size):
         for q in range(p + 1, size):
-            store(gamma, p * size + q, _banded_dot(turn, band, q, half, p * size, 1))
+            store(gamma, p * size + q, _banded_dot(rotation, band, q, half, p * size, 1))
 
 
 @inline
@@ -55,10 +55,10 @@ def _set_pair(gamma: Array, size: int, p: int, q: int, value: Any) -> None:
 
 
 @inline
-def _banded_dot(turn: Array, band: int, row: int, data: Array, start: int, stride: int) -> Any:
+def _banded_dot(rotation: Array, band: int, row: int, data: Array, start: int, stride: int) -> Any:
     total = splat(0.0)
-    for column in range(max(row - band, 0), min(row + band + 1, len(turn))):
-        total = total + splat(turn[row, column]) * load(data, start + column * stride)
+    for column in range(max(row - band, 0), min(row + band + 1, len(rotation))):
+        total = total + splat(rotation[row, column]) * load(data, start + column * stride)
     return total
 
 
@@ -125,7 +125,7 @@ def _rotate(
 def multiply_factors(values: Array, slots: Array, strings: Array, signs: Array, out: Array) -> None:
     """Each string's value from its factors, in the vector out[string]."""
     for string in range(len(signs)):
-        product = splat(signs[string])
+        product = splat(float(signs[string]))
         for factor in range(strings[string], strings[string + 1]):
             product = product * load(values, slots[factor])
         store(out, string, product)

@@ -13,6 +13,13 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engine import Engine, Estimate
+from qrcaudit.quantum.ising.engines.channels import (
+    NEEDS_LAYERS,
+    first_upload,
+    layer_count,
+    layer_maps,
+)
 from qrcaudit.quantum.ising.engines.hermitian import (
     Matrices,
     Traces,
@@ -21,8 +28,7 @@ from qrcaudit.quantum.ising.engines.hermitian import (
     layer_cost,
     string_codes,
 )
-from qrcaudit.quantum.problem import Engine, Estimate, Problem
-from qrcaudit.quantum.qubits.channels import NEEDS_LAYERS, first_upload, layer_count, layer_maps
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits.strings import (
     distributions,
     power,
@@ -36,7 +42,7 @@ _BLOCK_ROWS = 128
 _ODD_BITS = 0x2AAAAAAAAAAAAAAA  # set in the digits of Y and Z
 
 
-class Heisenberg(Engine):
+class Heisenberg(Engine[Problem]):
     name = "heisenberg"
 
     def __init__(self, problem: Problem, **options: Any) -> None:
@@ -136,8 +142,8 @@ def _coefficients(problem: Problem, classes: list[Array], codes: Array) -> Array
     # The last layer's maps leave each string a product, which needs no sweep.
     vectors = np.zeros((problem.qubits, 4, 2, groups * LANES))
     for term, strings in enumerate(classes):
-        turned = maps[np.arange(problem.qubits), strings]
-        vectors[:, :, term, : len(strings)] = turned.transpose(1, 2, 0)
+        rotated = maps[np.arange(problem.qubits), strings]
+        vectors[:, :, term, : len(strings)] = rotated.transpose(1, 2, 0)
     adjoints = lane_maps(maps.swapaxes(1, 2)[..., None])
     phases = coupling_phases(problem).conj()
     traces = Traces(codes, groups * np.arange(len(codes)))

@@ -7,6 +7,7 @@ to each qubit's Pauli components. Every topology therefore costs the same.
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.ising.engines.channels import PAULI_MATRICES, energies, layer_count
 from qrcaudit.quantum.ising.engines.hermitian_kernel import (
     BRA_BITS,
     COMPLEX,
@@ -16,8 +17,7 @@ from qrcaudit.quantum.ising.engines.hermitian_kernel import (
     sweep,
     write_traces,
 )
-from qrcaudit.quantum.problem import Problem
-from qrcaudit.quantum.qubits.channels import PAULI_MATRICES, energies, layer_count
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits.strings import power, row_products
 from qrcaudit.quantum.simd.lanes import LANES, aligned
 
@@ -82,11 +82,11 @@ class Matrices:
     def layer(self, phases: Array, maps: Array | None) -> None:
         """The couplings, then the qubits' `lane_maps`."""
         below = 0
-        turns = self._tile[:0] if maps is None else maps
+        rotations = self._tile[:0] if maps is None else maps
         for width in self._widths[:1] if maps is None else self._widths:
             pending = phases[:0] if below else phases
             scale = np.array([0.5 if maps is None else 0.5 ** (1 + width)])
-            sweep(self._matrix, self._tile, pending, turns, scale, self._qubits, below, width)
+            sweep(self._matrix, self._tile, pending, rotations, scale, self._qubits, below, width)
             below += width
 
     def write(self, traces: Traces, out: Array) -> None:

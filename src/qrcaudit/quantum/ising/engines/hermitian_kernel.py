@@ -11,7 +11,7 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.simd.jit import inline, kernel
-from qrcaudit.quantum.simd.lanes import LANES, Index, Memory, Vector, emitted, loop
+from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Vector, emitted, loop
 
 BRA_BITS = 0x1555555555555555
 COMPLEX = 2 * LANES
@@ -31,13 +31,13 @@ def times(left: tuple[Vector, Vector], right: tuple[Vector, Vector]) -> tuple[Ve
     return left[0] * right[0] - left[1] * right[1], left[0] * right[1] + left[1] * right[0]
 
 
-def complex_at(memory: Memory, index: Index) -> tuple[Vector, Vector]:
-    entry = memory + index * COMPLEX
+def complex_at(buffer: Buffer, index: Index) -> tuple[Vector, Vector]:
+    entry = buffer + index * COMPLEX
     return entry[0], entry[LANES]
 
 
-def set_complex(memory: Memory, index: Index, value: tuple[Vector, Vector]) -> None:
-    entry = memory + index * COMPLEX
+def set_complex(buffer: Buffer, index: Index, value: tuple[Vector, Vector]) -> None:
+    entry = buffer + index * COMPLEX
     entry[0], entry[LANES] = value
 
 
@@ -65,7 +65,7 @@ def _ket(index: int) -> int:
 
 @emitted
 def _expand(
-    matrix: Memory, at: Index, high: Memory, first: Index, low: Memory, second: Index
+    matrix: Buffer, at: Index, high: Buffer, first: Index, low: Buffer, second: Index
 ) -> None:
     products = []
     for term in range(2):
@@ -84,13 +84,13 @@ def expand(matrix: Array, high: Array, low: Array) -> None:
 
 
 @emitted
-def _fetch(tile: Memory, entry: Index, matrix: Memory, here: Index, there: Index) -> None:
+def _fetch(tile: Buffer, entry: Index, matrix: Buffer, here: Index, there: Index) -> None:
     first, second = matrix[here * LANES], matrix[there * LANES]
     set_complex(tile, entry, (first + second, first - second))
 
 
 @emitted
-def _shift_phase(tile: Memory, entry: Index, phases: Memory, ket: Index, bra: Index) -> None:
+def _shift_phase(tile: Buffer, entry: Index, phases: Buffer, ket: Index, bra: Index) -> None:
     left = phases.spread(ket * 2), phases.spread(ket * 2 + 1)
     right = phases.spread(bra * 2), phases.spread(bra * 2 + 1).negated()
     set_complex(tile, entry, times(times(left, right), complex_at(tile, entry)))
@@ -98,7 +98,7 @@ def _shift_phase(tile: Memory, entry: Index, phases: Memory, ket: Index, bra: In
 
 @emitted
 def _put_back(
-    tile: Memory, entry: Index, matrix: Memory, here: Index, there: Index, scale: Memory
+    tile: Buffer, entry: Index, matrix: Buffer, here: Index, there: Index, scale: Buffer
 ) -> None:
     real, imaginary = (part * scale.spread(0) for part in complex_at(tile, entry))
     matrix[here * LANES], matrix[there * LANES] = real + imaginary, real - imaginary
@@ -109,7 +109,7 @@ def _rounded_down(number: Index, power_of_two: Index) -> Index:
 
 
 @emitted
-def _turn(tile: Memory, blocks: Index, step: Index, maps: Memory, qubit: Index) -> None:
+def _rotate(tile: Buffer, blocks: Index, step: Index, maps: Buffer, qubit: Index) -> None:
     """Twice one qubit's map, on a complex tile. Its first row is taken to be (1, 0, 0, c)."""
     rows = [[(maps + qubit * 16 * LANES)[(4 * i + j) * LANES] for j in range(4)] for i in range(4)]
     quarters = [tile + step * (digit * COMPLEX) for digit in range(4)]
@@ -119,8 +119,8 @@ def _turn(tile: Memory, blocks: Index, step: Index, maps: Memory, qubit: Index) 
         mapped = []
         for part, y in enumerate([c[1] - b[1], b[0] - c[0]]):
             one, x, z = a[part] + d[part], b[part] + c[part], a[part] - d[part]
-            turned = [row[0] * one + row[1] * x + row[2] * y + row[3] * z for row in rows[1:]]
-            mapped.append([one + rows[0][3] * z, *turned])
+            rotated = [row[0] * one + row[1] * x + row[2] * y + row[3] * z for row in rows[1:]]
+            mapped.append([one + rows[0][3] * z, *rotated])
         (one_re, x_re, y_re, z_re), (one_im, x_im, y_im, z_im) = mapped
         set_complex(quarters[0], first, (one_re + z_re, one_im + z_im))
         set_complex(quarters[1], first, (x_re + y_im, x_im - y_re))
@@ -163,14 +163,14 @@ def sweep(
             for entry in range(size):
                 _shift_phase(tile, entry, phases, ket | _KETS[entry], bra | _BRAS[entry])
         for place in range(width if len(maps) else 0):
-            _turn(tile, size >> 2, 1 << 2 * place, maps, qubits - 1 - below - place)
+            _rotate(tile, size >> 2, 1 << 2 * place, maps, qubits - 1 - below - place)
         for entry in range(size):
             here, there = start + offsets[entry, 0], opposite + offsets[entry, 1]
             _put_back(tile, entry, matrix, here, there, scale)
 
 
 @emitted
-def _to_letters(matrix: Memory, first: Index, step: Index, double: Index) -> None:
+def _to_letters(matrix: Buffer, first: Index, step: Index, double: Index) -> None:
     places = [at * LANES for at in (first, first + step, first + double, first + double + step)]
     a, b, c, d = (matrix[place] for place in places)
     for place, value in zip(places, [a + d, b + c, b - c, a - d], strict=True):
@@ -179,7 +179,7 @@ def _to_letters(matrix: Memory, first: Index, step: Index, double: Index) -> Non
 
 @emitted
 def _copy_signed(
-    out: Memory, place: Index, matrix: Memory, code: Index, signs: Memory, at: Index
+    out: Buffer, place: Index, matrix: Buffer, code: Index, signs: Buffer, at: Index
 ) -> None:
     out[place * LANES] = signs.spread(at) * matrix[code * LANES]
 

@@ -18,14 +18,16 @@ import numpy as np
 from scipy.sparse.csgraph import depth_first_order, shortest_path
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engine import Engine, Estimate
+from qrcaudit.quantum.ising.engines.channels import NEEDS_LAYERS
 from qrcaudit.quantum.ising.engines.density_matrix import DensityMatrix
 from qrcaudit.quantum.ising.engines.heisenberg import Heisenberg, table_bytes
 from qrcaudit.quantum.ising.engines.transfer import ChainTransfer
-from qrcaudit.quantum.problem import Engine, Estimate, Noise, Problem
-from qrcaudit.quantum.qubits.channels import NEEDS_LAYERS
+from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits.strings import factor_table, multiply_factors
 
-_METHODS: tuple[type[Engine], ...] = (ChainTransfer, Heisenberg, DensityMatrix)
+_METHODS: tuple[type[Engine[Problem]], ...] = (ChainTransfer, Heisenberg, DensityMatrix)
 _TYPICAL_ROWS = 2000  # weighs a cone's set-up against its time per row
 _MOST_NEIGHBOURS = 32  # no memory holds a wider cone, and even laying it out is slow
 _BLOCK_VALUES = 2**20
@@ -41,7 +43,7 @@ class _Layout:
     table: Array  # each string's factors, numbered from 1 in the order of `parts`
 
 
-class LightCone(Engine):
+class LightCone(Engine[Problem]):
     name = "light-cone"
     draws_shots = True
 
@@ -97,7 +99,7 @@ class LightCone(Engine):
         return self._engines[0].sample(angles, seeds)
 
 
-def _cheapest(problem: Problem) -> tuple[type[Engine], Estimate]:
+def _cheapest(problem: Problem) -> tuple[type[Engine[Problem]], Estimate]:
     methods = _METHODS[:1] if problem.paulis is None else _METHODS
     return min(
         ((method, method.estimate(problem)) for method in methods if not method.refusal(problem)),

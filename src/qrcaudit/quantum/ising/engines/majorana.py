@@ -16,7 +16,7 @@ from itertools import zip_longest
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.problem import Problem
+from qrcaudit.quantum.ising.problem import Problem
 
 _LOG_NEGLIGIBLE = math.log(1e-16)
 

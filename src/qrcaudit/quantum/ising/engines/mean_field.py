@@ -21,13 +21,14 @@ from scipy.sparse import csr_array
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import stream
+from qrcaudit.quantum.engine import Engine, Estimate
 from qrcaudit.quantum.ising.engines.splitting import (
-    checked_dial,
+    checked_option,
     common_refusal,
     stage_count,
     stages,
 )
-from qrcaudit.quantum.problem import Engine, Estimate, Problem
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits.noise import bloch_map
 from qrcaudit.quantum.qubits.strings import multiply_factors
 
@@ -50,7 +51,7 @@ def string_products(spins: Array, factors: Array) -> Array:
     return multiply_factors(np.vstack([np.ones(spins.shape[2]), *spins]), factors.T).T
 
 
-def _turn(first: Array, second: Array, angle: Array) -> tuple[Array, Array]:
+def _rotate(first: Array, second: Array, angle: Array) -> tuple[Array, Array]:
     cos, sin = np.cos(angle), np.sin(angle)
     return cos * first - sin * second, sin * first + cos * second
 
@@ -65,9 +66,11 @@ def _initial_spins(qubits: int, samples: int) -> Array:
     return spins
 
 
-class MeanField(Engine):
+class MeanField(Engine[Problem]):
     name = "mean-field"
     exact = False
+    measures_error = True
+    takes = ("samples",)
 
     def __init__(self, problem: Problem, samples: int = 1) -> None:
         super().__init__(problem)
@@ -85,7 +88,7 @@ class MeanField(Engine):
 
     @classmethod
     def estimate(cls, problem: Problem, samples: int = 1) -> Estimate:  # type: ignore[override]
-        samples = checked_dial("samples", samples)
+        samples = checked_option("samples", samples)
         paulis, qubits = np.asarray(problem.paulis), problem.qubits
         per_spin = _TRIGONOMETRY + 14 + 4 * problem.noise.in_layers
         stage = 4 * np.count_nonzero(problem.couplings) + qubits * per_spin
@@ -120,12 +123,12 @@ class MeanField(Engine):
         for layer, (diagonal, transverse) in enumerate(self._stages):
             for index, angle in enumerate(uploads[layer] if layer < len(uploads) else ()):
                 if index % 2:
-                    x, y = _turn(x, y, angle)
+                    x, y = _rotate(x, y, angle)
                 else:
-                    z, x = _turn(z, x, angle)
+                    z, x = _rotate(z, x, angle)
             field = (self._couplings @ z.reshape(len(z), -1)).reshape(z.shape) + longitudinal
-            x, y = _turn(x, y, 2 * diagonal * field)
-            y, z = _turn(y, z, 2 * transverse * fields)
+            x, y = _rotate(x, y, 2 * diagonal * field)
+            y, z = _rotate(y, z, 2 * transverse * fields)
             if noisy:
                 x, y, z = shrink * x, shrink * y, keep * z + shift
         return np.stack([x, y, z])

@@ -19,17 +19,16 @@ from threading import Lock
 
 import numpy as np
 
-from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
-from qrcaudit.core.machine import memory_bytes, show_bytes
+from qrcaudit.quantum.engine import Engine, Estimate
 from qrcaudit.quantum.ising.engines.mps_strings import SPIN, string_plan
 from qrcaudit.quantum.ising.engines.splitting import (
-    checked_dial,
+    checked_option,
     common_refusal,
     stage_count,
     stages,
 )
-from qrcaudit.quantum.problem import Engine, Estimate, Problem, product_states
+from qrcaudit.quantum.ising.problem import Problem, product_states
 from qrcaudit.quantum.simd.packed import constant, contract, pack, real_parts
 from qrcaudit.quantum.simd.packed_eigen import leading_eigenvectors
 from qrcaudit.quantum.simd.packed_element import LANES, PACK
@@ -141,19 +140,15 @@ def _stage_cost(bonds: Array, fans: list[Array], caps: Array) -> tuple[Array, fl
     return bonds, products, sweeps
 
 
-class MatrixProductState(Engine):
+class MatrixProductState(Engine[Problem]):
     name = "mps"
     exact = False
+    measures_error = True
+    takes = ("bond",)
 
     def __init__(self, problem: Problem, bond: int = 16) -> None:
         super().__init__(problem)
-        forecast = self.estimate(problem, bond=bond)
-        if forecast.memory > memory_bytes():
-            raise InputError(
-                f"A matrix-product state of {problem.qubits} qubits at bond {bond} needs "
-                f"{show_bytes(forecast.memory)}, more than this machine has. Lower the bond."
-            )
-        self.operations = forecast.operations
+        self.operations = self.estimate(problem, bond=bond).operations
         self.truncation_error = 0.0
         self._lock = Lock()
         self._caps = _caps(problem.qubits, bond)
@@ -180,7 +175,7 @@ class MatrixProductState(Engine):
 
     @classmethod
     def estimate(cls, problem: Problem, bond: int = 16) -> Estimate:  # type: ignore[override]
-        caps, fans = _caps(problem.qubits, checked_dial("bond", bond)), _fans(problem.couplings)
+        caps, fans = _caps(problem.qubits, checked_option("bond", bond)), _fans(problem.couplings)
         bonds, products, sweeps = np.ones(len(caps)), 0.0, 0
         for remaining in range(stage_count(problem) - 1, 0, -1):
             before = bonds

@@ -18,8 +18,8 @@ from itertools import pairwise
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.qubits.channels import PAULI_MATRICES
-from qrcaudit.quantum.simd.packed import Program, constant, empty, run
+from qrcaudit.quantum.ising.engines.channels import PAULI_MATRICES
+from qrcaudit.quantum.simd.packed import Contractions, constant, empty, run
 from qrcaudit.quantum.simd.packed_element import LANES, PACK
 
 SPIN = np.array([1.0, -1.0])
@@ -81,7 +81,7 @@ def _bond_factors(angle: float, left: bool, right: bool) -> tuple[Array, Array]:
 
 
 def _environments(
-    program: Program,
+    program: Contractions,
     edge: Array,
     sites: list[Array],
     tree: Tree,
@@ -192,7 +192,7 @@ class StringPlan:
 
     def _record(self, bonds: tuple[int, ...]) -> tuple[tuple[Array, Array], int, Array]:
         """The program, the size of its workspace, and where it leaves each string's value."""
-        program = Program()
+        program = Contractions()
         edge = program.new(2, 1, 1)
         operators = [
             {

@@ -21,10 +21,12 @@ from scipy.special import comb
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.machine import memory_bytes
+from qrcaudit.quantum.engine import Engine, Estimate
 from qrcaudit.quantum.ising.engines.mean_field import factor_indices, string_products
 from qrcaudit.quantum.ising.engines.pauli_terms import Terms, backward_circuit, propagate
-from qrcaudit.quantum.ising.engines.splitting import checked_dial, common_refusal, stage_count
-from qrcaudit.quantum.problem import PAULI_LETTERS, Engine, Estimate, Problem, bloch_vectors
+from qrcaudit.quantum.ising.engines.splitting import checked_option, common_refusal, stage_count
+from qrcaudit.quantum.ising.problem import Problem, bloch_vectors
+from qrcaudit.quantum.problem import PAULI_LETTERS
 
 MAX_TERMS = 2**20  # in one observable
 MAX_TOTAL_TERMS = 2**23
@@ -37,7 +39,7 @@ def _checked(problem: Problem, weight: int | None, threshold: float) -> tuple[in
         raise InputError(
             f"The engine option threshold is {threshold!r}. Use a number from 0 to below 1."
         )
-    limit = problem.qubits if weight is None else checked_dial("weight", weight)
+    limit = problem.qubits if weight is None else checked_option("weight", weight)
     return min(limit, problem.qubits), float(threshold)
 
 
@@ -49,12 +51,12 @@ def _expand(problem: Problem, weight: int, threshold: float) -> list[Terms]:
     """Each observable's terms that can contribute."""
     circuit = backward_circuit(problem)
     room = min(MAX_TOTAL_TERMS, memory_bytes() // (4 * _term_bytes(problem.qubits)))
-    capacity, expanded = 1024, []
+    max_terms, expanded = 1024, []
     for pauli in np.asarray(problem.paulis):
-        while (terms := propagate(circuit, pauli, weight, threshold, capacity)) is None:
-            if capacity >= min(MAX_TERMS, room):
-                raise _runaway(f"{capacity:,} terms in one observable")
-            capacity *= 4
+        while (terms := propagate(circuit, pauli, weight, threshold, max_terms)) is None:
+            if max_terms >= min(MAX_TERMS, room):
+                raise _runaway(f"{max_terms:,} terms in one observable")
+            max_terms *= 4
         useful = terms.values != 0
         if problem.rounds == 1:  # RY alone leaves no Y component
             useful &= (terms.letters != PAULI_LETTERS.index("Y")).all(axis=1)
@@ -110,9 +112,11 @@ def _forecast_terms(
     return np.clip(terms, 1, min(MAX_TERMS, ceiling))
 
 
-class PauliPropagation(Engine):
+class PauliPropagation(Engine[Problem]):
     name = "pauli-propagation"
     exact = False
+    measures_error = True
+    takes = ("weight", "threshold")
 
     def __init__(self, problem: Problem, weight: int | None = None, threshold: float = 0.0) -> None:
         super().__init__(problem)

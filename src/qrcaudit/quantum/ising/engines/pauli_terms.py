@@ -17,7 +17,8 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import stream
 from qrcaudit.quantum.ising.engines.splitting import stages
-from qrcaudit.quantum.problem import PAULI_LETTERS, Noise, Problem
+from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.problem import PAULI_LETTERS, Noise
 from qrcaudit.quantum.qubits.noise import bloch_map
 from qrcaudit.quantum.simd.jit import kernel
 
@@ -47,7 +48,7 @@ def _rule_table() -> Array:
 
 
 @dataclass(frozen=True)
-class Circuit:
+class PauliCircuit:
     """The gates of one stage, last first, and their factors in each distinct stage."""
 
     gates: Array  # (gates, 3): kind and two qubits
@@ -57,7 +58,7 @@ class Circuit:
     letter_keys: Array  # (qubits + 1, 4)
 
 
-def backward_circuit(problem: Problem) -> Circuit:
+def backward_circuit(problem: Problem) -> PauliCircuit:
     qubits = problem.qubits
     durations, order = np.unique(stages(problem)[::-1], axis=0, return_inverse=True)
     diagonal, transverse = durations.T[:, :, None]
@@ -80,7 +81,7 @@ def backward_circuit(problem: Problem) -> Circuit:
     acts = np.flatnonzero((joined != [1, 1, 1, 0]).any(axis=(0, 2)))
     keys = stream("pauli keys").integers(-(2**63), 2**63, size=(qubits + 1, 4))
     keys[:, 0] = 0
-    return Circuit(
+    return PauliCircuit(
         np.vstack(gates)[acts], joined.take(acts, axis=1), order.ravel(), _rule_table(), keys
     )
 
@@ -166,19 +167,19 @@ class Terms:
 
 
 def propagate(
-    circuit: Circuit, pauli: Array, weight: int, threshold: float, capacity: int
+    circuit: PauliCircuit, pauli: Array, weight: int, threshold: float, max_terms: int
 ) -> Terms | None:
-    """The observable before the circuit, or None beyond `capacity` terms, a power of two."""
-    letters = np.empty((capacity, len(pauli) + 1), dtype=np.uint8)
-    keys, weights, moving = np.empty((3, capacity), dtype=np.int64)
-    values, amounts = np.empty((2, capacity))
+    """The observable before the circuit, or None beyond `max_terms` terms, a power of two."""
+    letters = np.empty((max_terms, len(pauli) + 1), dtype=np.uint8)
+    keys, weights, moving = np.empty((3, max_terms), dtype=np.int64)
+    values, amounts = np.empty((2, max_terms))
     letters[0, :-1], letters[0, -1] = pauli, 0
     keys[0] = np.bitwise_xor.reduce(circuit.letter_keys[np.arange(len(pauli)), pauli])
     weights[0], values[0] = np.count_nonzero(pauli), 1.0
     count, discarded = _propagate(
         *(circuit.gates, circuit.factors, circuit.order, circuit.rules, circuit.letter_keys),
         *(max(weight, int(weights[0])), threshold, letters, keys, weights, values, moving, amounts),
-        np.zeros(4 * capacity, dtype=np.int32),
+        np.zeros(4 * max_terms, dtype=np.int32),
         letters[0].copy(),
     )
     if count < 0:

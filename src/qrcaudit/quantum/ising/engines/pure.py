@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engine import Engine
+from qrcaudit.quantum.ising.engines.rotations import Rotations, uploaded
 from qrcaudit.quantum.ising.engines.sweeps import Reading, Sweeps, unpack
-from qrcaudit.quantum.ising.engines.turns import Turns, uploaded
-from qrcaudit.quantum.problem import Engine, Problem
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits import observables
 
 CHUNK_BYTES = 1 << 19  # states held at once, between the evolution and the measurement
@@ -54,21 +55,21 @@ def measuring_operations(problem: Problem) -> float:
     """Operations per amplitude, with the number of settings guessed from the strings' weight."""
     if problem.paulis is None:
         bases = np.asarray(problem.bases)
-        settings, turned = len(bases), int((bases != observables.Z).any(axis=1).sum())
+        settings, rotated = len(bases), int((bases != observables.Z).any(axis=1).sum())
     else:
         off_axis = (problem.paulis == observables.X) | (problem.paulis == observables.Y)
         strings = problem.paulis[off_axis.any(axis=1)]
         weight = int(np.count_nonzero(strings, axis=1).max(initial=0))
-        turned = min(len(strings), weight * 3**weight)
-        settings = turned + 1
-    return float(turned * (4 * problem.qubits + 18) + settings * (3 + problem.qubits))
+        rotated = min(len(strings), weight * 3**weight)
+        settings = rotated + 1
+    return float(rotated * (4 * problem.qubits + 18) + settings * (3 + problem.qubits))
 
 
 def _only_z(bases: Array) -> bool:
     return len(bases) == 1 and bool((bases == observables.Z).all())
 
 
-class PureEngine(Engine):
+class PureEngine(Engine[Problem]):
     """A subclass evolves the states, and this class measures them in any basis."""
 
     def __init__(self, problem: Problem, **options: Any) -> None:
@@ -119,16 +120,19 @@ class PureEngine(Engine):
     ) -> Iterator[tuple[slice, int, Array]]:
         """Each chunk of rows in each setting. A lone Z setting is read in the evolution's run."""
         chunk = _ROWS_IN_ONE_RUN if self._in_one_run(bases) else self._chunk
-        turns = None if _only_z(bases) else Turns.of(_TO_Z[bases])
+        rotations = None if _only_z(bases) else Rotations.of(_TO_Z[bases])
         for start in range(0, len(angles), chunk):
             rows = slice(start, start + chunk)
             sweeps, owed = self._evolution(angles[rows])
-            if turns is None:
+            if rotations is None:
                 yield rows, 0, sweeps.run(readings[0])
                 continue
             states = sweeps.run(Reading.states(self.problem.qubits))
             owed = np.broadcast_to(owed, (len(states), *owed.shape[1:]))[:, None]
             for setting, reading in enumerate(readings):
-                factors, tangents = owed * turns.before[setting], turns.tangents[None, [setting]]
-                turned = Sweeps(factors, tangents, np.ones((1, 1)), given=states)
-                yield rows, setting, turned.run(reading)
+                factors, tangents = (
+                    owed * rotations.before[setting],
+                    rotations.tangents[None, [setting]],
+                )
+                rotated = Sweeps(factors, tangents, np.ones((1, 1)), given=states)
+                yield rows, setting, rotated.run(reading)

@@ -12,7 +12,7 @@ from numbers import Integral
 import numpy as np
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.quantum.problem import Problem
+from qrcaudit.quantum.ising.problem import Problem
 
 _OUTER = (0.0792036964311957, 0.353172906049774, -0.0420650803577195)
 _INNER = (0.209515106613362, -0.143851773179818, 0.434336666566456)
@@ -55,7 +55,7 @@ def common_refusal(problem: Problem) -> str | None:
     return None
 
 
-def checked_dial(name: str, value: object) -> int:
+def checked_option(name: str, value: object) -> int:
     """An approximate engine's whole-number setting."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"The engine option {name} is {value!r}. Use a whole number from 1 up.")

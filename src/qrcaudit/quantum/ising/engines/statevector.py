@@ -4,7 +4,7 @@
 
 A layer is one sweep of the kernel. RX is RY between two phase gates, and those of neighbouring
 layers cancel. A re-upload joins the RX before it in one gate. Exact evolution is a Chebyshev
-series.
+expansion.
 """
 
 from typing import Any
@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines import pure
 from qrcaudit.quantum.ising.engines.chebyshev import Chebyshev, terms
+from qrcaudit.quantum.ising.engines.rotations import Rotations, uploaded
 from qrcaudit.quantum.ising.engines.sweeps import Sweeps, diagonal_tables, pack
-from qrcaudit.quantum.ising.engines.turns import Turns, uploaded
-from qrcaudit.quantum.problem import Estimate, Problem
+from qrcaudit.quantum.ising.problem import Problem
 
 
 class StateVector(pure.PureEngine):
@@ -26,7 +27,7 @@ class StateVector(pure.PureEngine):
         super().__init__(problem)
         energies = pure.energies(problem.couplings, problem.longitudinal)
         if problem.depth is None:
-            self._series = Chebyshev(energies, problem.fields, problem.time)
+            self._expansion = Chebyshev(energies, problem.fields, problem.time)
             return
         step = problem.time / problem.depth
         rx = np.stack([np.cos(step * problem.fields), -1j * np.sin(step * problem.fields)], axis=1)
@@ -36,8 +37,8 @@ class StateVector(pure.PureEngine):
             self._start = np.concatenate([self._start, np.tile(rx, (problem.depth, 1, 1))])
             self._diagonals = diagonal_tables(phases)
             return
-        self._turns = Turns.of(np.broadcast_to(rx, (1, problem.depth, *rx.shape)))
-        before, after = self._turns.before[0, 0], self._turns.after[0, 0]
+        self._rotations = Rotations.of(np.broadcast_to(rx, (1, problem.depth, *rx.shape)))
+        before, after = self._rotations.before[0, 0], self._rotations.after[0, 0]
         between = (after[:, 0] * before[:, 0]).prod()  # a qubit's two diagonals make a number
         first = phases * pure.kronecker(before[None])[0]
         phases *= between
@@ -73,18 +74,18 @@ class StateVector(pure.PureEngine):
     def _evolution(self, angles: Array) -> tuple[Sweeps, Array]:
         qubits, depth = self.problem.qubits, self.problem.depth
         if depth is None:
-            states = self._series.evolve(pure.initial_states(angles))
+            states = self._expansion.evolve(pure.initial_states(angles))
             return Sweeps.idle(pack(states.real, states.imag), qubits), np.ones((1, qubits, 2))
         if self.problem.uploads == 1:
-            turns, factors = self._turns, uploaded(angles, self._start)
+            rotations, factors = self._rotations, uploaded(angles, self._start)
         else:
             # The last layer's RX has no upload after it, which is an upload of zeros.
             angles = np.concatenate([angles, np.zeros_like(angles[:, :1])], axis=1)
             gates = uploaded(angles, self._start)
-            turns = Turns.of(gates[:, 1:])
-            factors = turns.before
+            rotations = Rotations.of(gates[:, 1:])
+            factors = rotations.before
             factors[:, 0] *= gates[:, 0]
-            factors[:, 1:] *= turns.after[:, :-1]
+            factors[:, 1:] *= rotations.after[:, :-1]
         real = self.problem.uploads == self.problem.rounds == 1
-        sweeps = Sweeps(factors, turns.tangents, turns.repeats, self._diagonals, real=real)
-        return sweeps, turns.after[:, -1]
+        sweeps = Sweeps(factors, rotations.tangents, rotations.repeats, self._diagonals, real=real)
+        return sweeps, rotations.after[:, -1]

@@ -23,8 +23,8 @@ from qrcaudit.quantum.simd.lanes import (
     LANE_BITS,
     LANES,
     WIDE,
+    Buffer,
     Index,
-    Memory,
     Vector,
     emitted,
     loop,
@@ -42,11 +42,11 @@ def _times(left: Complex, right: Complex) -> Complex:
     return left[0] * right[0] - left[1] * right[1], left[0] * right[1] + left[1] * right[0]
 
 
-def _stored(block: Memory, number: int) -> Complex:
+def _stored(block: Buffer, number: int) -> Complex:
     return block[2 * number * LANES], block[(2 * number + 1) * LANES]
 
 
-def _turned(vectors: list[Vector], tangents: list[Vector]) -> list[Vector]:
+def _rotated(vectors: list[Vector], tangents: list[Vector]) -> list[Vector]:
     """Turn the qubits that number the vectors."""
     vectors = list(vectors)
     for bit, tangent in enumerate(tangents):
@@ -58,7 +58,7 @@ def _turned(vectors: list[Vector], tangents: list[Vector]) -> list[Vector]:
 
 
 @emitted
-def _expand_block(factors: Memory, end: Index, low: Memory) -> None:
+def _expand_block(factors: Buffer, end: Index, low: Buffer) -> None:
     """The Kronecker product of the last qubits' pairs of complex factors, before `end`."""
     product: list[Complex] = []
     for bit in range(BLOCK_BITS):
@@ -74,7 +74,7 @@ def _expand_block(factors: Memory, end: Index, low: Memory) -> None:
 
 
 @emitted
-def _expand_real_block(factors: Memory, end: Index, low: Memory) -> None:
+def _expand_real_block(factors: Buffer, end: Index, low: Buffer) -> None:
     """The same for the real parts alone."""
     pairs = [factors + end + -4 * (bit + 1) for bit in range(BLOCK_BITS)]
     lanes = [
@@ -89,21 +89,21 @@ def _expand_real_block(factors: Memory, end: Index, low: Memory) -> None:
 
 @emitted
 def _open(
-    state: Memory,
+    state: Buffer,
     start: Index,
     stop: Index,
-    tangents: Memory,
+    tangents: Buffer,
     first: Index,
-    diagonals: Memory,
+    diagonals: Buffer,
     table: Index,
     step: Index,
     source: Index,
-    low: Memory,
-    high: Memory,
+    low: Buffer,
+    high: Buffer,
 ) -> None:
     """The opening pass over a range of blocks. The product vector is `high` ⊗ `low`."""
-    turns = [(tangents + first).spread(bit) for bit in range(BLOCK_BITS)]
-    signed = [turns[bit].negated().blended(turns[bit], bit) for bit in range(LANE_BITS)]
+    rotations = [(tangents + first).spread(bit) for bit in range(BLOCK_BITS)]
+    signed = [rotations[bit].negated().blended(rotations[bit], bit) for bit in range(LANE_BITS)]
     for kind in (_STATE, _PRODUCT, _REAL_PRODUCT, _BOTH):
         with source.equals(kind), loop(start, stop) as number:
             block = state + number * (2 * BLOCK)
@@ -124,51 +124,51 @@ def _open(
                 vectors = [value[part] for value in values]
                 for bit, tangent in enumerate(signed):
                     vectors = [vector + tangent * vector.swapped(bit) for vector in vectors]
-                for k, vector in enumerate(_turned(vectors, turns[LANE_BITS:])):
+                for k, vector in enumerate(_rotated(vectors, rotations[LANE_BITS:])):
                     block[(2 * k + part) * LANES] = vector
 
 
 @emitted
-def _turn(
-    state: Memory,
+def _rotate(
+    state: Buffer,
     start: Index,
     stop: Index,
     stride: Index,
     count: Index,
-    tangents: Memory,
+    tangents: Buffer,
     first: Index,
 ) -> None:
     """Turn `count` neighbouring qubits in a range of doubles. The lowest has this stride."""
     for bits in range(1, PASS_BITS + 1):
         with count.equals(bits):
-            turns = [(tangents + first).spread(bit) for bit in range(bits)]
+            rotations = [(tangents + first).spread(bit) for bit in range(bits)]
             with loop(start, stop, stride << bits) as base, loop(base, base + stride, LANES) as at:
                 group = state + at
-                vectors = _turned([group[stride * k] for k in range(1 << bits)], turns)
+                vectors = _rotated([group[stride * k] for k in range(1 << bits)], rotations)
                 for k, vector in enumerate(vectors):
                     group[stride * k] = vector
 
 
 @emitted
-def _square(state: Memory, blocks: Index, tangents: Memory) -> None:
+def _square(state: Buffer, blocks: Index, tangents: Buffer) -> None:
     """Leave the probabilities in the state's first half, turned between a block's vectors."""
-    turns = [tangents.spread(0)] * (BLOCK_BITS - LANE_BITS)
+    rotations = [tangents.spread(0)] * (BLOCK_BITS - LANE_BITS)
     with loop(0, blocks) as number:
         values = [_stored(state + number * (2 * BLOCK), k) for k in range(BLOCK_VECTORS)]
         squares = [real * real + imaginary * imaginary for real, imaginary in values]
-        for k, vector in enumerate(_turned(squares, turns)):
+        for k, vector in enumerate(_rotated(squares, rotations)):
             state[number * BLOCK + k * LANES] = vector
 
 
 @emitted
-def _copy(source: Memory, start: Index, target: Memory, to: Index, count: Index) -> None:
+def _copy(source: Buffer, start: Index, target: Buffer, to: Index, count: Index) -> None:
     with loop(0, count, LANES) as at:
         target[to + at] = source[start + at]
 
 
 @emitted
 def _signed_sum(
-    state: Memory, at: Index, signs: Memory, number: Index, out: Memory, to: Index
+    state: Buffer, at: Index, signs: Buffer, number: Index, out: Buffer, to: Index
 ) -> None:
     out.put_sum(to, state[at] * signs[number * LANES])
 
@@ -225,7 +225,7 @@ def run_sweeps(
                 for k in range(len(passes)):
                     start, stop, bit, count = passes[k, 0], passes[k, 1], passes[k, 2], passes[k, 3]
                     if bit:
-                        _turn(state, 2 * start, 2 * stop, 2 << bit, count, tangents, first + bit)
+                        _rotate(state, 2 * start, 2 * stop, 2 << bit, count, tangents, first + bit)
                         continue
                     start, stop = start >> BLOCK_BITS, stop >> BLOCK_BITS
                     _open(
@@ -249,6 +249,6 @@ def run_sweeps(
             continue
         for k in range(len(sum_passes)):
             start, stop, bit = sum_passes[k, 0], sum_passes[k, 1], sum_passes[k, 2]
-            _turn(state, start, stop, 1 << bit, sum_passes[k, 3], sum_tangents, 0)
+            _rotate(state, start, stop, 1 << bit, sum_passes[k, 3], sum_tangents, 0)
         for number in range(width):
             _signed_sum(state, places[number], signs, number, out, row * width + number)

@@ -17,8 +17,10 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.problem import Engine, Estimate, Noise, Problem, product_states
-from qrcaudit.quantum.qubits.channels import NEEDS_LAYERS, energies, layer_count
+from qrcaudit.quantum.engine import Engine, Estimate
+from qrcaudit.quantum.ising.engines.channels import NEEDS_LAYERS, energies, layer_count
+from qrcaudit.quantum.ising.problem import Problem, product_states
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits.noise import bloch_map
 from qrcaudit.quantum.qubits.strings import bits_of, power
 
@@ -29,7 +31,7 @@ _FLIP, _SIGN, _DECAY = 1, 2, 4  # the bits of an error's code; a Y error is a fl
 _GROUP = 4  # qubits that one matrix product turns
 
 
-class Trajectories(Engine):
+class Trajectories(Engine[Problem]):
     name = "trajectories"
     draws_shots = True
 
@@ -43,10 +45,15 @@ class Trajectories(Engine):
         self._phases = np.exp(-1j * step * energies(problem.couplings, problem.longitudinal))
         self._undecayed = reduce(np.kron, np.sqrt(1 - np.outer(self._noise.damping, [0, 1])))
         cos, sin = np.cos(step * problem.fields), np.sin(step * problem.fields)
-        turns = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
-        self._turns = _grouped(turns)
+        rotations = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
+        self._rotations = _grouped(rotations)
         self._readings = [
-            _grouped([_BRAS[letter] @ turn for letter, turn in zip(basis, turns, strict=True)])
+            _grouped(
+                [
+                    _BRAS[letter] @ rotation
+                    for letter, rotation in zip(basis, rotations, strict=True)
+                ]
+            )
             for basis in self._bases.tolist()
         ]
 
@@ -94,17 +101,17 @@ class Trajectories(Engine):
             layer, parent, history, shots = pending.pop()
             state = self._after_noise(parent, history) if layer else parent
             if 0 < layer <= len(uploads):
-                state = _turn(state, uploads[layer - 1])
+                state = _rotate(state, uploads[layer - 1])
             state *= self._phases
             if layer + 1 < self._layers:
-                state = _turn(state, self._turns)
+                state = _rotate(state, self._rotations)
                 for history, group in self._split(state, errors[layer][shots], shots, random):
                     pending.append((layer + 1, state, history, group))
                 continue
             settings = shots // self._shots
             for setting in dict.fromkeys(settings.tolist()):
                 group = shots[settings == setting]
-                outcomes[group] = _draw(_turn(state, self._readings[setting]), len(group), random)
+                outcomes[group] = _draw(_rotate(state, self._readings[setting]), len(group), random)
         return outcomes
 
     def _draw_errors(self, shots: int, random: np.random.Generator) -> Array:
@@ -191,7 +198,7 @@ def _grouped(gates: Any) -> list[Array]:
     return [np.ascontiguousarray(group.T) for group in groups]
 
 
-def _turn(state: Array, groups: list[Array]) -> Array:
+def _rotate(state: Array, groups: list[Array]) -> Array:
     """Each product turns the leading qubits and moves them to the back."""
     if any(np.iscomplexobj(group) for group in groups):
         for group in groups:
@@ -200,9 +207,9 @@ def _turn(state: Array, groups: list[Array]) -> Array:
     parts = state.view(float)
     for group in groups:
         parts = parts.reshape(len(group), -1).T @ group
-    turned = np.empty_like(state)
-    turned.real, turned.imag = parts.reshape(2, -1)
-    return turned
+    rotated = np.empty_like(state)
+    rotated.real, rotated.imag = parts.reshape(2, -1)
+    return rotated
 
 
 def _draw(state: Array, count: int, random: np.random.Generator) -> Array:

@@ -17,17 +17,8 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.ising.engines.hermitian_kernel import transposed
-from qrcaudit.quantum.ising.engines.transfer_kernel import ADVANCE, contract
-from qrcaudit.quantum.ising.engines.transfer_plan import (
-    Plan,
-    half_slots,
-    plan_outcomes,
-    plan_shot,
-    plan_strings,
-)
-from qrcaudit.quantum.problem import Engine, Estimate, Problem
-from qrcaudit.quantum.qubits.channels import (
+from qrcaudit.quantum.engine import Engine, Estimate
+from qrcaudit.quantum.ising.engines.channels import (
     NEEDS_LAYERS,
     PAULI_MATRICES,
     first_upload,
@@ -35,6 +26,16 @@ from qrcaudit.quantum.qubits.channels import (
     layer_maps,
     maps_with_uploads,
 )
+from qrcaudit.quantum.ising.engines.hermitian_kernel import transposed
+from qrcaudit.quantum.ising.engines.transfer_kernel import ADVANCE, contract
+from qrcaudit.quantum.ising.engines.transfer_plan import (
+    TransferPlan,
+    half_slots,
+    plan_outcomes,
+    plan_shot,
+    plan_strings,
+)
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits.strings import power, string_count
 from qrcaudit.quantum.simd.lanes import LANES, aligned
 
@@ -48,7 +49,7 @@ _STATE_PARTS, _LINK_PARTS = (
 _BLOCK_VALUES = 2**16
 
 
-class ChainTransfer(Engine):
+class ChainTransfer(Engine[Problem]):
     name = "chain-transfer"
     draws_shots = True
 
@@ -56,9 +57,9 @@ class ChainTransfer(Engine):
         super().__init__(problem)
         self._layers = max(2, layer_count(problem))
         self._maps = between = layer_maps(problem)
-        turns = 2 * np.diagonal(problem.couplings, 1) * problem.time / layer_count(problem)
+        rotations = 2 * np.diagonal(problem.couplings, 1) * problem.time / layer_count(problem)
         # An idle bond beyond the last site lets a shot treat that site like any other.
-        self._bonds = np.exp(1j * np.outer([*turns, 0], [1, 1]))
+        self._bonds = np.exp(1j * np.outer([*rotations, 0], [1, 1]))
         if problem.depth == 1:  # the kernel needs two layers, so an idle one comes first
             self._bonds[:, 0], between = 1, np.eye(4)
         self._shared_links = _LINK_PARTS @ between.reshape(-1, 16, 1)
@@ -179,7 +180,7 @@ def _ends(maps: Array, bases: Array | None) -> Array:
     return ends
 
 
-def _plan(problem: Problem) -> Plan:
+def _plan(problem: Problem) -> TransferPlan:
     if problem.paulis is None:
         return (plan_shot if problem.shots else plan_outcomes)(problem.qubits)
     return plan_strings(tuple(map(bytes, problem.paulis.astype(np.uint8))))

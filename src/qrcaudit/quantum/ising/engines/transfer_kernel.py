@@ -20,7 +20,7 @@ from typing import Any
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.ising.engines.hermitian_kernel import complex_at, set_complex, times
 from qrcaudit.quantum.simd.jit import kernel
-from qrcaudit.quantum.simd.lanes import LANES, Index, Memory, Register, Vector, emitted, loop
+from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Register, Vector, emitted, loop
 
 ADVANCE, CLOSE, STOP, JOIN, JOIN_ALL, DRAW = range(6)
 TILE = 4 if LANES == 8 else 2  # a tile of TILE² sums fits in the registers
@@ -30,11 +30,11 @@ Block = list[Vector]  # the four entries that differ in one digit
 Weight = tuple[Vector, Vector]
 
 
-def _read(slots: Memory, start: Index, step: Index | int = 1) -> Block:
+def _read(slots: Buffer, start: Index, step: Index | int = 1) -> Block:
     return [(slots + start * LANES)[step * (digit * LANES)] for digit in range(4)]
 
 
-def _write(slots: Memory, start: Index, block: Block, step: Index | int = 1) -> None:
+def _write(slots: Buffer, start: Index, block: Block, step: Index | int = 1) -> None:
     for digit, value in enumerate(block):
         (slots + start * LANES)[step * (digit * LANES)] = value
 
@@ -46,7 +46,7 @@ def _multiply(own: Block, mirror: Block, digit: int, weight: Weight) -> None:
     mirror[_MIRROR[digit]] = weight[0] * there - weight[1] * here
 
 
-def _measure(own: Block, mirror: Block, ends: Memory, end: Index) -> None:
+def _measure(own: Block, mirror: Block, ends: Buffer, end: Index) -> None:
     """Multiply by a measured operator, whose four numbers are O[0], Re O[1], Im O[1] and O[3]."""
     zero, real, imaginary, one = (ends.spread(end * 4 + part) for part in range(4))
     for block, other in (own, mirror), (mirror, own):
@@ -54,7 +54,7 @@ def _measure(own: Block, mirror: Block, ends: Memory, end: Index) -> None:
         block[0], block[3] = zero * block[0], one * block[3]
 
 
-def _across(own: Block, mirror: Block, bonds: Memory, bond: Index) -> tuple[Block, Block]:
+def _across(own: Block, mirror: Block, bonds: Buffer, bond: Index) -> tuple[Block, Block]:
     """One layer's digit of M + X M X + cos (X M + M X) + sin (X Mᵀ - Mᵀ X)."""
     cos, sin = bonds.spread(bond * 2), bonds.spread(bond * 2 + 1)
 
@@ -68,22 +68,22 @@ def _across(own: Block, mirror: Block, bonds: Memory, bond: Index) -> tuple[Bloc
 
 
 @emitted
-def _extend(paths: Memory, to: Index, origin: Index, links: Memory, link: Index) -> None:
+def _extend(paths: Buffer, to: Index, origin: Index, links: Buffer, link: Index) -> None:
     set_complex(paths, to, times(complex_at(paths, origin), complex_at(links, link)))
 
 
 @emitted
 def _weigh(
-    slots: Memory,
+    slots: Buffer,
     to: Index,
     origin: Index,
     here: Index,
     there: Index,
-    paths: Memory,
+    paths: Buffer,
     path: Index,
-    links: Memory,
+    links: Buffer,
     link: Index,
-    bonds: Memory,
+    bonds: Buffer,
     bond: Index,
 ) -> None:
     """The weights, and the bond in the last layer but one."""
@@ -98,7 +98,7 @@ def _weigh(
 
 @emitted
 def _cross(
-    slots: Memory, here: Index, there: Index, step: Index, bonds: Memory, bond: Index
+    slots: Buffer, here: Index, there: Index, step: Index, bonds: Buffer, bond: Index
 ) -> None:
     own, mirror = _across(_read(slots, here, step), _read(slots, there, step), bonds, bond)
     _write(slots, here, own, step)
@@ -107,14 +107,14 @@ def _cross(
 
 @emitted
 def _close(
-    slots: Memory,
+    slots: Buffer,
     to: Index,
     origin: Index,
     here: Index,
     there: Index,
-    ends: Memory,
+    ends: Buffer,
     end: Index,
-    bonds: Memory,
+    bonds: Buffer,
     bond: Index,
 ) -> None:
     own, mirror = _read(slots, origin + here), _read(slots, origin + there)
@@ -126,7 +126,7 @@ def _close(
 
 @emitted
 def _close_identity(
-    slots: Memory, to: Index, origin: Index, here: Index, there: Index, bonds: Memory, bond: Index
+    slots: Buffer, to: Index, origin: Index, here: Index, there: Index, bonds: Buffer, bond: Index
 ) -> None:
     """`_close` for an operator that keeps only the diagonal, which saves most of the products."""
     cos, sin = bonds.spread(bond * 2), bonds.spread(bond * 2 + 1)
@@ -139,16 +139,16 @@ def _close_identity(
 
 @emitted
 def _stop(
-    slots: Memory,
+    slots: Buffer,
     to: Index,
     origin: Index,
     here: Index,
     there: Index,
-    paths: Memory,
+    paths: Buffer,
     path: Index,
-    links: Memory,
+    links: Buffer,
     link: Index,
-    ends: Memory,
+    ends: Buffer,
     end: Index,
     is_identity: Index,
 ) -> None:
@@ -169,7 +169,7 @@ def _joining(entries: tuple[int, ...]) -> Any:
     """A JOIN that reads these of every eight entries, into as many running sums."""
 
     def join(
-        out: Memory, place: Index, slots: Memory, left: Index, right: Index, size: Index
+        out: Buffer, place: Index, slots: Buffer, left: Index, right: Index, size: Index
     ) -> None:
         def products(start: Index) -> Block:
             first, second = (slots + (side + start) * LANES for side in (left, right))
@@ -189,7 +189,7 @@ _join, _join_diagonal = _joining(tuple(range(8))), _joining((0, 3, 4, 7))
 
 @emitted
 def _join_all(
-    out: Memory, place: Index, slots: Memory, lefts: Index, rights: Index, size: Index
+    out: Buffer, place: Index, slots: Buffer, lefts: Index, rights: Index, size: Index
 ) -> None:
     """Slots 1 to `lefts` with the next `rights`. Both counts are whole tiles."""
     with loop(0, lefts, TILE) as left, loop(0, rights, TILE) as right:
@@ -210,7 +210,7 @@ def _join_all(
 
 
 @emitted
-def _mix(slots: Memory, to: Index, origin: Index, size: Index, out: Memory, place: Index) -> None:
+def _mix(slots: Buffer, to: Index, origin: Index, size: Index, out: Buffer, place: Index) -> None:
     first, second = out[place * LANES], out[(place + 1) * LANES]
     with loop(0, size) as entry:
         at = (to + entry) * LANES
@@ -218,7 +218,7 @@ def _mix(slots: Memory, to: Index, origin: Index, size: Index, out: Memory, plac
 
 
 @emitted
-def _copy(to: Memory, origin: Memory, start: Index, count: Index) -> None:
+def _copy(to: Buffer, origin: Buffer, start: Index, count: Index) -> None:
     with loop(0, count, LANES) as offset:
         to[offset] = origin[start + offset]
 

@@ -25,13 +25,13 @@ Step = list[int]
 
 
 @dataclass(frozen=True)
-class Plan:
+class TransferPlan:
     steps: Array  # as `contract` takes them
     slots: int
 
 
 @lru_cache(maxsize=256)
-def plan_strings(strings: tuple[bytes, ...]) -> Plan:
+def plan_strings(strings: tuple[bytes, ...]) -> TransferPlan:
     """Each string is cut inside its support, as near to the middle as possible."""
     sites = len(strings[0])
     middle = sites // 2
@@ -74,7 +74,7 @@ def plan_strings(strings: tuple[bytes, ...]) -> Plan:
 
 
 @lru_cache(maxsize=32)
-def plan_outcomes(sites: int) -> Plan:
+def plan_outcomes(sites: int) -> TransferPlan:
     """Each half's environment for each of its outcomes, whose letters are 1 + bit."""
     lefts, rights = half_slots(sites)
     steps: list[Step] = []
@@ -92,11 +92,11 @@ def plan_outcomes(sites: int) -> Plan:
                     [kind, slot + bit * gap, origin, site, 1 + bit, site - side] for bit in (1, 0)
                 ]
             live += [slot + gap for slot in live]
-    return Plan(np.array([*steps, [JOIN_ALL, 0, lefts, rights, 0, 0]]), 1 + lefts + rights)
+    return TransferPlan(np.array([*steps, [JOIN_ALL, 0, lefts, rights, 0, 0]]), 1 + lefts + rights)
 
 
 @lru_cache(maxsize=32)
-def plan_shot(sites: int) -> Plan:
+def plan_shot(sites: int) -> TransferPlan:
     """Draw the bits from left to right, each given the earlier ones and with the rest traced out.
 
     An outcome's letter is 1 + bit.
@@ -116,7 +116,7 @@ def plan_shot(sites: int) -> Plan:
         for bit, slot in (1, other), (0, work):
             steps += [[CLOSE, slot, work, site, 1 + bit, site], [JOIN, bit, slot, beyond, 0, 0]]
         steps.append([DRAW, work, other, site, 0, 0])
-    return Plan(np.array(steps), rest + sites)
+    return TransferPlan(np.array(steps), rest + sites)
 
 
 def half_slots(sites: int) -> tuple[int, int]:
@@ -129,7 +129,7 @@ def _site(side: int, done: int, sites: int) -> int:
     return done if side == _LEFT else sites - 1 - done
 
 
-def _reusing_slots(steps: list[Step]) -> Plan:
+def _reusing_slots(steps: list[Step]) -> TransferPlan:
     """Give each value a slot, which is free again after the value's last use."""
     reads = [step[2 : 4 if step[0] == JOIN else 3] for step in steps]
     last_use = {value: index for index, values in enumerate(reads) for value in values}
@@ -145,4 +145,4 @@ def _reusing_slots(steps: list[Step]) -> Plan:
             free, count = [count], count + 1
         slot_of[to] = free.pop()
         placed.append((kind, slot_of[to], slot_of[origin], site, letter, bond))
-    return Plan(np.array(placed), count)
+    return TransferPlan(np.array(placed), count)

@@ -6,15 +6,19 @@ The atoms start in |0…0>. Each row of data has its own detunings Δ, hence its
 these engines share no set-up between rows. Rates are in rad/µs and times in µs.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.problem import Estimate
+from qrcaudit.core.keys import key_of
+from qrcaudit.quantum.engine import Engine, Estimate
+from qrcaudit.quantum.problem import Request
+from qrcaudit.quantum.rydberg.engines import reading
 
 GROUP = 8  # rows that fill the widest vector. Estimates use it, to be the same on any processor
 STIFF = (
@@ -24,39 +28,67 @@ STIFF = (
 
 
 @dataclass(frozen=True, eq=False)
-class Chain:
+class Chain(Request):
     interactions: Array  # V, (atoms, atoms), strictly upper triangular
     rabi: float
     times: Array
+    # For estimates alone: rows like those to come, and the features at each time.
+    detunings: Array
+    width: int
 
     @property
     def atoms(self) -> int:
         return len(self.interactions)
 
+    @cached_property
+    def key(self) -> str:
+        return key_of("rydberg", self.rabi, self.interactions, self.times, self.bases)
 
-class ChainEngine(ABC):
+    def _first_terms(self, count: int) -> dict[str, Any]:
+        inside = self.interactions[:count, :count]
+        return {"interactions": inside, "detunings": self.detunings[:, :count]}
+
+
+class ChainEngine(Engine[Chain]):
     """Evolves rows of detunings. The state is a product over runs of `size` neighbouring atoms.
 
-    `states` may be called from several threads, and a row's result does not depend on the others.
+    One evolution passes all probe times, so results and seeds have a line for each row and time.
     """
-
-    name: ClassVar[str]
-    exact: ClassVar[bool] = True
-
-    def __init__(self, chain: Chain) -> None:
-        self.chain = chain
 
     @property
     def size(self) -> int:
-        return self.chain.atoms
+        return self.problem.atoms
+
+    @classmethod
+    def refusal(cls, problem: Chain) -> str | None:
+        return (
+            "it draws no shots, so it needs shots=None" if problem.shots and not cls.exact else None
+        )
+
+    @classmethod
+    def estimate(cls, problem: Chain, **options: Any) -> Estimate:
+        return cls(problem, **options).work(problem.detunings)
 
     @abstractmethod
-    def estimate(self, detunings: Array) -> Estimate:
+    def work(self, detunings: Array) -> Estimate:
         """The mean work of these rows, for all times together. It allocates nothing large."""
 
     @abstractmethod
     def states(self, detunings: Array) -> list[Array]:
         """For each run of atoms, its amplitudes (rows, times, 2**atoms in the run)."""
+
+    def expectations(self, inputs: Array) -> Array:
+        return self._strings.of(self._lines(inputs))
+
+    def probabilities(self, inputs: Array) -> Array:
+        return reading.joint_distributions(self._lines(inputs), np.asarray(self.problem.bases))
+
+    def _lines(self, detunings: Array) -> list[Array]:
+        return [run.reshape(-1, run.shape[2]) for run in self.states(detunings)]
+
+    @cached_property
+    def _strings(self) -> reading.StringValues:
+        return reading.StringValues(np.asarray(self.problem.paulis), self.size)
 
 
 def energies(interactions: Array, detunings: Array) -> Array:

@@ -10,14 +10,16 @@ by the stages of `splitting`. A diagonal stage changes no <n_j>, so each stage i
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.ising.engines.splitting import checked_dial, stage_count, stages
-from qrcaudit.quantum.problem import Estimate, Noise, Problem
+from qrcaudit.quantum.engine import Estimate
+from qrcaudit.quantum.ising.engines.splitting import checked_option, stage_count, stages
+from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits.strings import power
 from qrcaudit.quantum.rydberg.engines.chain import (
     GROUP,
@@ -41,10 +43,11 @@ _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(5, -1, -1))
 class Clusters(ChainEngine):
     name = "clusters"
     exact = False
+    takes: ClassVar[tuple[str, ...]] = ("size",)
 
     def __init__(self, chain: Chain, size: int = 2) -> None:
         super().__init__(chain)
-        self._size = min(checked_dial("size", size), chain.atoms)
+        self._size = min(checked_option("size", size), chain.atoms)
         self._runs = [
             slice(first, min(first + self.size, chain.atoms))
             for first in range(0, chain.atoms, self.size)
@@ -58,7 +61,7 @@ class Clusters(ChainEngine):
     def size(self) -> int:
         return self._size
 
-    def estimate(self, detunings: Array) -> Estimate:
+    def work(self, detunings: Array) -> Estimate:
         count = sum(
             len(rows) / len(detunings) * sum(map(stage_count, self._intervals(rate)))
             for rate, rows in equal_rows(self._rates(detunings))
@@ -69,12 +72,12 @@ class Clusters(ChainEngine):
         length = sum(power(2, size) for size in sizes)
         return Estimate(
             operations=float(operations),
-            memory=16 * length * (GROUP * (len(self.chain.times) + 2) + 8),
-            row_seconds=float(operations * 2.5e-11 + 5e-9 * count * self.chain.atoms),
+            memory=16 * length * (GROUP * (len(self.problem.times) + 2) + 8),
+            row_seconds=float(operations * 2.5e-11 + 5e-9 * count * self.problem.atoms),
         )
 
     def states(self, detunings: Array) -> list[Array]:
-        chain = self.chain
+        chain = self.problem
         inner = [
             energies(chain.interactions[run, run], np.zeros((1, run.stop - run.start)))[0]
             for run in self._runs
@@ -99,8 +102,8 @@ class Clusters(ChainEngine):
         diagonal, transverse = np.array(stages(interval)).T
         lengths, kinds = np.unique(diagonal, return_inverse=True)
         phases = np.exp(-1j * np.outer(lengths, inner))
-        drives = np.exp(0.5j * self.chain.rabi * transverse)
-        excited = empty_vectors(self.chain.atoms)
+        drives = np.exp(0.5j * self.problem.rabi * transverse)
+        excited = empty_vectors(self.problem.atoms)
         _advance(state, packed, self._between, edges, lengths, phases, kinds, drives, excited)
 
     def _rates(self, detunings: Array) -> Array:
@@ -109,9 +112,9 @@ class Clusters(ChainEngine):
 
     def _intervals(self, rate: float) -> list[Problem]:
         """A lone qubit that turns as fast as any atom, to set the stages from time to time."""
-        field, detuning = np.array([[self.chain.rabi / 2], [rate / 2]])
-        qubit = Problem(np.zeros((1, 1)), field, detuning, 0.0, None, Noise.none(1))
-        intervals = [replace(qubit, time=span) for span in np.diff(self.chain.times, prepend=0)]
+        field, detuning = np.array([[self.problem.rabi / 2], [rate / 2]])
+        qubit = Problem(np.zeros((1, 1)), field, detuning, 0.0, None, noise=Noise.none(1))
+        intervals = [replace(qubit, time=span) for span in np.diff(self.problem.times, prepend=0)]
         if not math.isfinite(rate) or sum(map(stage_count, intervals)) > _MAX_STAGES:
             raise InputError(
                 f"The atoms turn at up to {rate:.3g} rad/µs, which takes engine={self.name!r} "
@@ -122,6 +125,7 @@ class Clusters(ChainEngine):
 
 class ClassicalSpins(Clusters):
     name = "mean-field"
+    takes = ()
 
     def __init__(self, chain: Chain) -> None:
         super().__init__(chain, size=1)
@@ -164,7 +168,7 @@ def _advance(
                     for other in range(atoms):
                         detuning = detuning - splat(between[atom, other]) * load(excited, other)
                     angle = splat(lengths[kind]) * detuning
-                    _turn(state, base + edges[run], half, bit, angle, drives[stage])
+                    _rotate(state, base + edges[run], half, bit, angle, drives[stage])
                     atom, bit = atom + 1, bit // 2
 
 
@@ -191,7 +195,7 @@ def _excitation(state: Array, first: int, pairs: int, bit: int) -> Any:
 
 
 @inline
-def _turn(state: Array, first: int, pairs: int, bit: int, angle: Any, drive: complex) -> None:
+def _rotate(state: Array, first: int, pairs: int, bit: int, angle: Any, drive: complex) -> None:
     """exp(i angle n), then cos − i sin X with `drive` = cos + i sin, on one atom of a run."""
     square, cos, sin = angle * angle, splat(_COSINE[0]), splat(_SINE[0])
     for order in range(1, len(_COSINE)):

@@ -1,4 +1,4 @@
-"""Exact evolution of a Rydberg chain: by Chebyshev series, by diagonalization, or atom by atom.
+"""A Rydberg chain's exact evolution: by Chebyshev expansion, by diagonalization, or atom by atom.
 
 With the spectrum of H inside c ± w, and T_k the Chebyshev polynomials,
 
@@ -16,17 +16,19 @@ from scipy.fft import dct
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines import chebyshev
-from qrcaudit.quantum.problem import Estimate
 from qrcaudit.quantum.qubits.strings import power
 from qrcaudit.quantum.rydberg.engines.chain import (
     GROUP,
     STIFF,
+    Chain,
     ChainEngine,
     energies,
     equal_rows,
     rounded_up,
 )
+from qrcaudit.quantum.rydberg.engines.reading import independent_bits
 from qrcaudit.quantum.simd.jit import inline, kernel
 from qrcaudit.quantum.simd.lanes import LANES
 from qrcaudit.quantum.simd.vectors import empty_vectors, load, splat, store
@@ -40,28 +42,45 @@ class Independent(ChainEngine):
     """Atoms that do not interact, each in its own Rabi oscillation."""
 
     name = "product"
+    draws_shots = True
+
+    @classmethod
+    def refusal(cls, problem: Chain) -> str | None:
+        return "it needs atoms that do not interact: g=0" if problem.interactions.any() else None
+
+    @classmethod
+    def preferred(cls, problem: Chain) -> bool:
+        return cls.refusal(problem) is None
+
+    def sample(self, inputs: Array, seeds: Array) -> Array:
+        bases, shots = np.asarray(self.problem.bases), self.problem.shots or 0
+        return independent_bits(self._lines(inputs), bases, shots, seeds)
 
     @property
     def size(self) -> int:
         return 1
 
-    def estimate(self, detunings: Array) -> Estimate:
-        count = float(self.chain.atoms * len(self.chain.times))
+    def work(self, detunings: Array) -> Estimate:
+        count = float(self.problem.atoms * len(self.problem.times))
         return Estimate(90 * count, 64 * count, 5e-8 * count)
 
     def states(self, detunings: Array) -> list[Array]:
-        half, drive, times = detunings.T[:, :, None] / 2, self.chain.rabi / 2, self.chain.times
+        half, drive, times = detunings.T[:, :, None] / 2, self.problem.rabi / 2, self.problem.times
         rate = np.maximum(np.hypot(drive, half), np.finfo(float).tiny)
         sine, phase = np.sin(rate * times) / rate, np.exp(1j * half * times)
         ground = (np.cos(rate * times) - 1j * half * sine) * phase
         return list(np.stack([ground, -1j * drive * sine * phase], axis=-1))
 
 
-class Diagonalization(ChainEngine):
+class ChainDiagonalization(ChainEngine):
     name = "diagonalization"
 
-    def estimate(self, detunings: Array) -> Estimate:
-        length, times = power(2, self.chain.atoms), len(self.chain.times)
+    @classmethod
+    def preferred(cls, problem: Chain) -> bool:
+        return True  # it is listed after the others, for rows that are all stiff
+
+    def work(self, detunings: Array) -> Estimate:
+        length, times = power(2, self.problem.atoms), len(self.problem.times)
         return Estimate(
             operations=4 * length**3 + 4 * times * length**2,
             memory=40 * length**2 + 16 * times * length,
@@ -69,7 +88,7 @@ class Diagonalization(ChainEngine):
         )
 
     def states(self, detunings: Array) -> list[Array]:
-        chain, index = self.chain, np.arange(2**self.chain.atoms)
+        chain, index = self.problem, np.arange(2**self.problem.atoms)
         matrix = np.zeros((len(index), len(index)))
         for atom in range(chain.atoms):
             matrix[index, index ^ (1 << atom)] = chain.rabi / 2
@@ -83,16 +102,16 @@ class Diagonalization(ChainEngine):
         return [out]
 
 
-class Chebyshev(ChainEngine):
-    """The series, with rows across the vector lanes. It diagonalizes the rows that are stiff."""
+class ChainChebyshev(ChainEngine):
+    """The expansion, with rows across the vector lanes. It diagonalizes the rows that are stiff."""
 
     name = "statevector"
 
-    def estimate(self, detunings: Array) -> Estimate:
+    def work(self, detunings: Array) -> Estimate:
         parts = [
-            (len(rows) / len(detunings), self._series_estimate(width))
+            (len(rows) / len(detunings), self._expansion_estimate(width))
             if self._suits(width)
-            else (len(rows) / len(detunings), Diagonalization(self.chain).estimate(detunings))
+            else (len(rows) / len(detunings), ChainDiagonalization(self.problem).work(detunings))
             for width, rows in equal_rows(self._half_widths(detunings))
         ]
         return Estimate(
@@ -102,7 +121,7 @@ class Chebyshev(ChainEngine):
         )
 
     def states(self, detunings: Array) -> list[Array]:
-        chain = self.chain
+        chain = self.problem
         out = np.empty((len(detunings), len(chain.times), 2**chain.atoms), dtype=complex)
         widths = self._half_widths(detunings)
         weights = {}
@@ -110,27 +129,29 @@ class Chebyshev(ChainEngine):
             if self._suits(width):
                 weights[width] = _weights(width * chain.times, self._terms(width))
             else:
-                (out[rows],) = Diagonalization(chain).states(detunings[rows])
+                (out[rows],) = ChainDiagonalization(chain).states(detunings[rows])
         mild = [row for row in np.argsort(widths) if widths[row] in weights]
         if mild:
-            self._sum_series(detunings[mild], widths[mild], weights, np.array(mild), out)
+            self._sum_expansion(detunings[mild], widths[mild], weights, np.array(mild), out)
         return [out]
 
-    def suits_any(self, detunings: Array) -> bool:
-        return self._suits(float(self._half_widths(detunings).min()))
+    @classmethod
+    def preferred(cls, problem: Chain) -> bool:
+        engine = cls(problem)
+        return engine._suits(float(engine._half_widths(problem.detunings).min()))
 
     def _half_widths(self, detunings: Array) -> Array:
         """w: the half ranges of the pair terms and of each atom's own terms, added."""
-        alone = sum(np.hypot(self.chain.rabi, column) for column in detunings.T)
-        return rounded_up(np.maximum((alone + np.abs(self.chain.interactions).sum()) / 2, 1e-9))
+        alone = sum(np.hypot(self.problem.rabi, column) for column in detunings.T)
+        return rounded_up(np.maximum((alone + np.abs(self.problem.interactions).sum()) / 2, 1e-9))
 
     def _terms(self, width: float) -> Array:
         """For each time, the number of terms, in whole batches."""
-        needed = [chebyshev.terms(width * time) for time in self.chain.times.tolist()]
+        needed = [chebyshev.terms(width * time) for time in self.problem.times.tolist()]
         return np.asarray(_BATCH * np.ceil(np.array(needed) / _BATCH))
 
-    def _series_estimate(self, width: float) -> Estimate:
-        atoms, terms = self.chain.atoms, self._terms(width)
+    def _expansion_estimate(self, width: float) -> Estimate:
+        atoms, terms = self.problem.atoms, self._terms(width)
         length = power(2, atoms)
         operations = float(length * ((atoms + 3) * terms.max() + 2 * terms.sum()))
         vectors = _BATCH + 2 + 4 * len(terms)
@@ -141,11 +162,11 @@ class Chebyshev(ChainEngine):
         )
 
     def _suits(self, width: float) -> bool:
-        """Whether the series, and no diagonalization, should take rows of this half width."""
-        atoms, terms = self.chain.atoms, self._terms(width).max()
+        """Whether the expansion, and no diagonalization, should take rows of this half width."""
+        atoms, terms = self.problem.atoms, self._terms(width).max()
         if atoms <= _MAX_DIAGONALIZED:
-            rival = Diagonalization(self.chain).estimate(np.zeros((1, atoms)))
-            quicker = self._series_estimate(width).row_seconds < rival.row_seconds
+            rival = ChainDiagonalization(self.problem).work(np.zeros((1, atoms)))
+            quicker = self._expansion_estimate(width).row_seconds < rival.row_seconds
             return bool(atoms > 1 and quicker and terms <= _MAX_TERMS)
         if not terms <= _MAX_TERMS:
             raise InputError(
@@ -154,11 +175,11 @@ class Chebyshev(ChainEngine):
             )
         return True
 
-    def _sum_series(
+    def _sum_expansion(
         self, detunings: Array, widths: Array, weights: dict[float, Array], rows: Array, out: Array
     ) -> None:
         """Fill `out[rows]`. The rows come in order of width, so a group's last needs most terms."""
-        chain, (_, times, length) = self.chain, out.shape
+        chain, (_, times, length) = self.problem, out.shape
         diagonal, ring = empty_vectors(length), empty_vectors(_BATCH, length)
         sums = empty_vectors(2, length, times)
         centres = (chain.interactions.sum() - sum(detunings.T)) / 2
@@ -183,7 +204,7 @@ class Chebyshev(ChainEngine):
 
 
 def _weights(reaches: Array, stops: Array) -> Array:
-    """The series' coefficients (terms, times): the real ones at even k, the imaginary at odd k.
+    """The expansion's coefficients (terms, times): the real ones at even k, the imaginary at odd k.
 
     They are exactly 0 from each time's stop on, so a longer row in the group changes nothing.
     """

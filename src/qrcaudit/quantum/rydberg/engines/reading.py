@@ -68,11 +68,11 @@ def independent_bits(states: list[Array], bases: Array, shots: int, seeds: Array
 
 def _chances(state: Array, basis: Array) -> Array:
     """One run's outcome probabilities, each atom measured along its letter."""
-    turned = np.flatnonzero(basis != observables.Z).tolist()
-    for atom in turned:
+    rotated = np.flatnonzero(basis != observables.Z).tolist()
+    for atom in rotated:
         pairs = state.reshape(len(state), 2**atom, 2, -1)
         low, high = pairs[:, :, 0], pairs[:, :, 1] * (1 if basis[atom] == observables.X else -1j)
         state = np.stack([low + high, low - high], axis=2).reshape(state.shape)
     chances = np.square(state.real)
     chances += np.square(state.imag)
-    return np.ldexp(chances, -len(turned)) if turned else chances
+    return np.ldexp(chances, -len(rotated)) if rotated else chances

@@ -1,6 +1,6 @@
 """One-qubit gates for the state-vector kernel. A gate is held as its first column (α, β).
 
-With determinant 1, it is a real turn between two diagonals:
+With determinant 1, it is a real rotation between two diagonals:
 
     diag(a, b) · RY · diag(1, a* b*)        a = α / |α|,  b = β / |β|,  tan = |β| / |α|
 
@@ -50,16 +50,16 @@ def _upload(tangents: Array, start: Array, columns: Array) -> None:
 
 
 @dataclass(frozen=True)
-class Turns:
-    """Layers of gates (..., qubits), as `before`, `repeats` turns by `tangents`, then `after`."""
+class Rotations:
+    """Gates (..., qubits), as `before`, `repeats` rotations by `tangents`, then `after`."""
 
-    before: Array  # (..., qubits, 2), with the turns' cosines multiplied in
+    before: Array  # (..., qubits, 2), with the rotations' cosines multiplied in
     tangents: Array
     repeats: Array  # (...)
     after: Array
 
     @classmethod
-    def of(cls, columns: Array) -> "Turns":
+    def of(cls, columns: Array) -> "Rotations":
         flat = np.array(columns, dtype=complex, order="C").reshape(-1, *columns.shape[-2:])
         before = np.empty(columns.shape, dtype=complex)
         tangents, repeats = np.empty(columns.shape[:-1]), np.empty(columns.shape[:-2], np.int64)
@@ -75,10 +75,10 @@ def _polar(value: complex) -> tuple[float, complex]:
 
 @kernel
 def _split(columns: Array, before: Array, tangents: Array, repeats: Array) -> None:
-    """The columns are replaced by the diagonals that follow the turns."""
+    """The columns are replaced by the diagonals that follow the rotations."""
     layers, qubits, _ = columns.shape
     for layer in range(layers):
-        halved = 0  # near a pole of the tangent, the layer is made of two half turns
+        halved = 0  # near a pole of the tangent, the layer is two half rotations
         for qubit in range(qubits):
             alpha = columns[layer, qubit, 0]
             halved |= abs(alpha.real) + abs(alpha.imag) < _NEAR_POLE

@@ -10,7 +10,7 @@ At time 0 no layer acts, and so no noise.
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.problem import Problem
+from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits.noise import bloch_map
 
 PAULI_MATRICES = np.array(
@@ -29,9 +29,9 @@ def layer_maps(problem: Problem) -> Array:
     """Each qubit's T, shape (qubits, 4, 4)."""
     maps = np.tile(np.eye(4)[:, :, None], problem.qubits)
     if problem.time:
-        turn = 2 * problem.time / layer_count(problem)
-        _rotate(maps, _Z, turn * problem.longitudinal)
-        _rotate(maps, _X, turn * problem.fields)
+        rotation = 2 * problem.time / layer_count(problem)
+        _rotate(maps, _Z, rotation * problem.longitudinal)
+        _rotate(maps, _X, rotation * problem.fields)
         across, along, shift = bloch_map(problem.noise)
         maps[_X:_Z] *= across
         maps[_Z] = along * maps[_Z] + shift * maps[0]
@@ -87,7 +87,7 @@ def _cos_sin(angle: Array) -> tuple[Array, Array]:
 def _rotate(vectors: Array, axis: int, angle: Array) -> None:
     cos, sin = _cos_sin(angle)
     first, second = (vectors[index] for index in _PLANES[axis])
-    turned = cos * first - sin * second
+    rotated = cos * first - sin * second
     second *= cos
     second += sin * first
-    first[...] = turned
+    first[...] = rotated

@@ -1,0 +1,21 @@
+"""The built-in families, listed once."""
+
+from typing import Any
+
+from qrcaudit.quantum.circuit.family import CircuitFamily
+from qrcaudit.quantum.family import Family
+from qrcaudit.quantum.ising.family import IsingFamily
+from qrcaudit.quantum.rydberg.family import RydbergFamily
+
+CIRCUITS = CircuitFamily()  # runs any model that is neither a name nor an estimator
+FAMILIES: dict[str, Family] = {
+    each.path: each for each in (IsingFamily(), RydbergFamily(), CIRCUITS)
+}
+NAMED = {family.name: family for family in FAMILIES.values() if family.name}
+
+
+def family_of(thing: Any) -> Family | None:
+    """Of a built-in reservoir or its class. A subclass may compute anything, so it has none."""
+    kind = thing if isinstance(thing, type) else type(thing)
+    home = f"{kind.__module__}:{kind.__qualname__}"
+    return next((family for family in FAMILIES.values() if family.home == home), None)

@@ -1,0 +1,99 @@
+"""What the rest of the package may ask of a kind of reservoir. Each family answers for itself.
+
+Importing a family loads no simulator.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from qrcaudit.core.errors import InputError
+from qrcaudit.core.fitting import Array, Settings, Space, without
+
+if TYPE_CHECKING:
+    from qrcaudit.quantum.circuit.circuit import Circuit
+    from qrcaudit.quantum.qubits.measurement import Measurement
+
+ENGINE_SETTINGS = ("engine", "engine_options")
+NO_CIRCUIT = (
+    'only a gate circuit can be written as OpenQASM. Set quantum.model to "ising", a '
+    ".qasm file, a Qiskit circuit or a PennyLane function."
+)
+Setup = tuple[Settings, Space]  # what is fixed, and what is searched
+_MOST_DIAGNOSED_QUBITS = 12
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    """An approximate engine as a baseline."""
+
+    option: str | None = None  # the engine option that sets its cost
+    standard: tuple[int, ...] = ()  # that option's values, unless the study gives others
+    drops: tuple[str, ...] = ()  # the reservoir's settings that it cannot follow
+
+
+class Family(ABC):
+    name: ClassVar[str | None]  # as quantum.model; None if the model is the user's circuit
+    path: ClassVar[str]  # names it in stored tasks, so it never changes
+    home: ClassVar[str]  # "module:Class", where the reservoir is now
+    controls: ClassVar[tuple[str, ...]]
+    surrogates: ClassVar[Mapping[str, Surrogate]] = {}  # by the engine's name
+    shares: ClassVar[tuple[str, ...]] = ()  # settings that a quantum baseline may copy
+
+    @property
+    def reservoir(self) -> Any:
+        return resolve_name(self.home)
+
+    @property
+    def revision(self) -> int:
+        return int(self.reservoir._revision)
+
+    @abstractmethod
+    def space(self, params: Settings) -> Space:
+        """What a study searches by default, given what it fixes."""
+
+    def control(self, kind: str, params: Settings, tune: Space) -> Setup:
+        """One of `controls`. It is tuned for itself, also where the reservoir's scale is fixed."""
+        params = without(params, "input_scale", "g", *ENGINE_SETTINGS)
+        tune = without({**self.space(params), **tune}, "g", *ENGINE_SETTINGS)
+        params, tune = self._reduced(kind, params, tune)
+        return params, without(tune, *params)
+
+    @abstractmethod
+    def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
+        """With the interactions, or all of the evolution, taken out."""
+
+    def arguments(self, params: Settings) -> Settings:
+        """The reservoir's arguments, from settings that may include a control's own."""
+        return params
+
+    def diagnosable(self, params: Settings, qubits: int) -> bool:
+        """Whether the diagnostics apply and are quick. They call `states` and `time_sweep`."""
+        return qubits <= _MOST_DIAGNOSED_QUBITS
+
+    def states(self, reservoir: Any, x: Array, time: float | None = None) -> Array:
+        """A fitted reservoir's noiseless amplitudes at a time, by default its last."""
+        return reservoir._states(x, time)
+
+    def time_sweep(self, reservoir: Any) -> list[tuple[float | None, Settings]]:
+        """The times to look at, each with the settings that measure at that time alone."""
+        return [(None, {})]
+
+    def circuits(self, reservoir: Any) -> list[tuple[float | None, "Circuit"]]:
+        """What a device runs for each probe time. The inputs are the gates' final angles."""
+        raise InputError(NO_CIRCUIT)
+
+    def angles(self, reservoir: Any, x: Array) -> Array:
+        """The values to bind to the inputs of `circuits`, shape (rows, inputs)."""
+        raise NotImplementedError
+
+    def measurement(self, reservoir: Any) -> "Measurement":
+        """What is read at the end of each of `circuits`."""
+        return reservoir._measurement
+
+
+def angle_space(params: Settings) -> Space:
+    """Shot noise drowns small angles, which exact features do best with."""
+    return {"input_scale": {"log": [0.2, 1.2] if params.get("shots") else [0.03, 0.8]}}
