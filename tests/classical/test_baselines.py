@@ -25,6 +25,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Budget, Fold, Readout
 from qrcaudit.readout.search import fit_model
 from qrcaudit.study.models.build import UserCode
+from qrcaudit.targets.classes import Classes
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -65,7 +66,7 @@ def digits():
     order = np.random.default_rng(0).permutation(len(y))
     x, y = x[order], y[order]
     z = PCA(8, whiten=True).fit(x[:900]).transform(x)
-    return Fold(z[:900], y[:900], z[900:1200], y[900:1200], z[1200:], 10), y[1200:]
+    return Fold(z[:900], y[:900], z[900:1200], y[900:1200], z[1200:], Classes(10)), y[1200:]
 
 
 @pytest.mark.parametrize("name", BASELINES)

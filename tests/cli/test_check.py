@@ -103,8 +103,8 @@ def test_random_features_beat_only_the_linear_model(tmp_path):
 )
 def test_only_a_recoded_label_is_a_disguise(tmp_path, feature, disguised):
     data = planned(tmp_path, x=X, q=np.c_[NOISE[:, 1], feature], y=EASY).datasets["t"]
-    assert data["disguised"] == ["q1"] * disguised
-    assert "'q1' looks like the label" in " ".join(data["warnings"])
+    assert data.disguised == ("q1",) * disguised
+    assert "'q1' looks like the label" in " ".join(data.warnings)
 
 
 def test_hostile_names_stay_text_in_every_output(tmp_path):
@@ -142,13 +142,13 @@ def test_every_row_is_used_or_the_output_says_so(tmp_path):
     x = np.random.default_rng(0).normal(size=(12_000, 2)).round(3)
     columns = {"x": x, "q": x**2, "y": np.arange(12_000) % 2}
     data = planned(tmp_path, **columns).datasets["t"]
-    assert (data["train"], data["validation"], data["test"]) == (4000, 1000, 7000)
-    assert not data["warnings"]
+    assert (data.train, data.validation, data.test) == (4000, 1000, 7000)
+    assert not data.warnings
     part = np.where(np.arange(12_000) < 6000, "train", "test")
     data = planned(tmp_path, {"split": "part", "components": 1}, **columns, part=part).datasets["t"]
-    assert data["test"] == 6000
-    assert "leaves the rest unused" in data["warnings"][0]
-    assert "only 1 principal component" in data["warnings"][1]
+    assert data.test == 6000
+    assert "leaves the rest unused" in data.warnings[0]
+    assert "only 1 principal component" in data.warnings[1]
 
 
 def test_many_inputs_and_wide_features(tmp_path):

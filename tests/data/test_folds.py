@@ -68,7 +68,7 @@ def test_replicates_share_test_rows_only():
     dataset = table()
     first, second = make(dataset)[1], make(dataset, replicate=1, train=50, components=2)[1]
     assert np.array_equal(first.test, second.test)
-    assert np.array_equal(first.test, folds.test_rows(dataset, spec_for(dataset)))
+    assert np.array_equal(first.test, folds.sampling_of(dataset, spec_for(dataset)).test_rows())
     assert set(first.validation) != set(second.validation)
     assert set(first.test) != set(make(dataset, seed=1)[1].test)
 
@@ -130,7 +130,7 @@ def test_groups_stay_on_one_side():
         for seed in range(10):
             record = make(dataset, seed=seed)[1]
             parts = (record.train, record.validation, record.test)
-            sides = [set(folds.groups_of(dataset, rows)) for rows in parts]
+            sides = [set(dataset.groups[rows]) for rows in parts]
             assert sum(map(len, sides)) == len(set.union(*sides))
             assert all(len(set(dataset.labels[rows])) == 3 for rows in parts)
             assert abs(len(record.test) - 60) <= 10
@@ -166,7 +166,7 @@ def test_deliberate_faults():
         fold, record = make(DIGITS, leak=part)
         leaked = getattr(record, part)
         assert set(leaked) == set(getattr(rows, part)) | set(rows.test)
-        assert np.array_equal(getattr(fold, f"y_{part}"), folds.labels_of(DIGITS, leaked))
+        assert np.array_equal(getattr(fold, f"y_{part}"), DIGITS.labels[leaked])
 
 
 def test_the_published_mnist_protocol(shared, monkeypatch):

@@ -6,10 +6,11 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from qrcaudit.readout import calibration
 from qrcaudit.readout.design import Design
 from qrcaudit.readout.ridge import STRENGTHS, ridge_diagnostics, ridge_path
 from qrcaudit.readout.softmax import softmax_path
+from qrcaudit.targets import calibration
+from qrcaudit.targets.classes import Classes
 
 
 def problem(rows=200, width=12, classes=3, seed=0):
@@ -29,7 +30,7 @@ def alignment(z, labels):
 @pytest.mark.parametrize(("rows", "width", "classes"), [(200, 12, 3), (200, 12, 2), (30, 70, 4)])
 def test_ridge_matches_scikit_learn(rows, width, classes):
     features, labels = problem(rows, width, classes)
-    design = Design(features, labels, classes)
+    design = Design(features, labels, Classes(classes))
     z = (features - features.mean(axis=0)) / features.std(axis=0)
     strengths = [1.0, 1e-3, 1e-6]
     for strength, weights, intercept in zip(strengths, *ridge_path(design, strengths), strict=True):
@@ -42,23 +43,25 @@ def test_ridge_matches_scikit_learn(rows, width, classes):
 def test_constant_and_round_off_columns_change_nothing(path):
     features, labels = problem()
     junk = np.c_[np.zeros(200), np.full(200, 1e9 / 3), 1e-16 * labels, 0.7 + 1e-15 * labels]
-    clean = path(Design(features, labels, 3), [1e-4])[0]
-    padded = path(Design(np.c_[features, junk], labels, 3), [1e-4])[0]
+    clean = path(Design(features, labels, Classes(3)), [1e-4])[0]
+    padded = path(Design(np.c_[features, junk], labels, Classes(3)), [1e-4])[0]
     np.testing.assert_allclose(padded[..., :12], clean, atol=1e-3)
     np.testing.assert_allclose(padded[..., 12:], 0, atol=1e-9)
 
 
 def test_units_do_not_decide_which_columns_count():
     features, labels = problem(width=2)
-    expected = Design(features, labels, 3).z
+    expected = Design(features, labels, Classes(3)).z
     for units in ([1e9, 1e-6], [1e-20, 1e-20]):
-        np.testing.assert_allclose(Design(features * units, labels, 3).z, expected, atol=1e-12)
+        np.testing.assert_allclose(
+            Design(features * units, labels, Classes(3)).z, expected, atol=1e-12
+        )
 
 
 @pytest.mark.parametrize(("rows", "width", "classes"), [(400, 12, 4), (400, 12, 2), (40, 60, 3)])
 def test_softmax_matches_scikit_learn(rows, width, classes):
     features, labels = problem(rows, width, classes)
-    design = Design(features, labels, classes)
+    design = Design(features, labels, Classes(classes))
     strengths = [1e-2, 1e-4]
     path = softmax_path(design, strengths)
     for strength, weights, intercept in zip(strengths, *path, strict=True):
@@ -71,7 +74,7 @@ def test_softmax_matches_scikit_learn(rows, width, classes):
 
 def test_diagnostics_match_the_dense_hessian():
     features, labels = problem()
-    design = Design(features, labels, 3)
+    design = Design(features, labels, Classes(3))
     report = ridge_diagnostics(design, 0.02)
     assert (report["rank"], report["singular_at_zero"]) == (12, False)
     assert {0.0, 0.02} < {point["strength"] for point in report["path"]}
@@ -91,7 +94,7 @@ def test_a_singular_design_is_reported_and_still_solved(kind):
         "constant": np.ones_like(features),
         "nearly-linear": np.cos(1e-3 * features[:, :3] @ features[:3] + features[3]),
     }[kind]
-    report = ridge_diagnostics(Design(features, labels, 3), STRENGTHS[4])
+    report = ridge_diagnostics(Design(features, labels, Classes(3)), STRENGTHS[4])
     json.dumps(report, allow_nan=False)
     at_zero, *others = report["path"]
     assert report["singular_at_zero"] and report["rank"] < features.shape[1]
@@ -101,7 +104,7 @@ def test_a_singular_design_is_reported_and_still_solved(kind):
 
 
 def test_a_wrong_solution_is_not_stationary():
-    design = Design(*problem(), 3)
+    design = Design(*problem(), Classes(3))
     values, vectors = design.spectrum
     design.spectrum = (1.001 * values, vectors)
     assert not any(point["stationary"] for point in ridge_diagnostics(design, 1e-3)["path"])
@@ -109,15 +112,15 @@ def test_a_wrong_solution_is_not_stationary():
 
 def test_greedy_selection_matches_brute_force():
     features, labels = problem(rows=80)
-    z = Design(features, labels, 3).z
+    z = Design(features, labels, Classes(3)).z
     chosen = []
     for _ in range(5):
         free = [column for column in range(12) if column not in chosen]
         chosen.append(max(free, key=lambda column: alignment(z[:, [*chosen, column]], labels)))
-    design = Design(np.c_[features, np.ones(80)], labels, 3, keep=5)
+    design = Design(np.c_[features, np.ones(80)], labels, Classes(3), keep=5)
     assert design.kept.tolist() == chosen
     assert design.alignment() == pytest.approx(alignment(z[:, chosen], labels))
-    assert Design(np.c_[np.ones(80), features], labels, 3, keep=99).kept[-1] == 0
+    assert Design(np.c_[np.ones(80), features], labels, Classes(3), keep=99).kept[-1] == 0
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1.0, 300.0])
@@ -129,13 +132,15 @@ def test_the_temperature_minimises_log_loss(scale):
         lambda beta: -log_softmax(beta * logits, axis=1)[np.arange(3000), labels].mean(),
         bounds=(0.1, 10),
     )
-    assert scale * calibration.sharpness(scale * logits, labels) == pytest.approx(best.x, rel=0.01)
+    assert scale * calibration.inverse_temperature(scale * logits, labels) == pytest.approx(
+        best.x, rel=0.01
+    )
 
 
 def test_perfect_and_useless_scores_get_moderate_probabilities():
     labels = np.arange(100) % 2
     scores = np.eye(2)[labels]
-    sure = calibration.probabilities(scores, calibration.sharpness(scores, labels))
+    sure = calibration.probabilities(scores, calibration.inverse_temperature(scores, labels))
     assert sure[0, 0] == pytest.approx(100.5 / 101, abs=1e-4)
-    wrong = calibration.probabilities(scores, calibration.sharpness(scores, 1 - labels))
+    wrong = calibration.probabilities(scores, calibration.inverse_temperature(scores, 1 - labels))
     assert 0.5 < wrong[0, 0] < 0.51

@@ -63,8 +63,8 @@ def test_test_rows_reach_only_the_first_of_the_best_trials():
     assert knob == fit.trials[0].settings["knob"] and np.array_equal(rows, fold.x_test)
     assert not any(np.isin(rows, fold.x_test).any() for *_, rows in tuning)
     assert all(np.array_equal(rows, fold.x_train) for _, call, rows in tuning if call == "fit")
-    assert fit.cost is None and fit.notes["truncation_error"] == 240 + 120 + 9
-    assert (fit.notes["engine"], fit.notes["simulable"]) == ("spy", None)
+    assert fit.cost is None and fit.notes.truncation_error == 240 + 120 + 9
+    assert (fit.notes.engine, fit.notes.simulable) == ("spy", None)
 
 
 @pytest.mark.parametrize("kind", ["ridge", "softmax"])
@@ -95,8 +95,8 @@ def test_a_fit_holds_what_the_audit_reads():
         "gate_train": ("float32", (210, 21)),
         "gate_validation": ("float32", (120, 21)),
     }
-    assert json.loads(json.dumps(fit.notes, allow_nan=False)) == fit.notes
-    assert fit.width == len(set(fit.notes["kept"])) == 21 and 0 < fit.notes["alignment"] < 1
+    assert json.loads(json.dumps(vars(fit.notes), allow_nan=False))["ridge"] == fit.notes.ridge
+    assert fit.width == len(set(fit.notes.kept)) == 21 and 0 < fit.notes.alignment < 1
     assert {trial.strength for trial in fit.trials} == {0.003} and not fit.exhausted
     assert fit.cost.operations == waves({}).fit(FOLD.x_train).cost_.operations + 2 * 21 * 3
 

@@ -14,7 +14,8 @@ from qrcaudit import InputError, compare
 from qrcaudit.stats.bounds import Contrast, least_gain, verdict
 from qrcaudit.stats.gate import held_out_gate
 from qrcaudit.stats.planner import detectable_effect, settle
-from qrcaudit.targets.metrics import by_group, row_values, score
+from qrcaudit.stats.units import by_unit
+from qrcaudit.targets.metrics import METRICS
 
 
 def right_answers(rng, replicates, rows, gains, luck=0.02, affinity=0.25):
@@ -112,8 +113,11 @@ def test_row_values_are_the_metric_plus_its_influence(metric):
     rng = np.random.default_rng(4)
     labels = rng.choice(3, 60, p=[0.6, 0.3, 0.1])
     predictions = np.where(rng.random(60) < 0.7, labels, rng.integers(3, size=60))
-    whole, values = ORACLES[metric](labels, predictions), row_values(metric, labels, predictions, 3)
-    assert score(metric, labels, predictions, 3) == pytest.approx(whole)
+    whole, values = (
+        ORACLES[metric](labels, predictions),
+        METRICS[metric].row_values(labels, predictions),
+    )
+    assert METRICS[metric].score(labels, predictions) == pytest.approx(whole)
     for row in range(0, 60, 5):
         nudged = ORACLES[metric](labels, predictions, sample_weight=1 + 1e-6 * np.eye(60)[row])
         assert values[row] - whole == pytest.approx(60 * (nudged - whole) / 1e-6, abs=1e-5)
@@ -126,9 +130,7 @@ def test_log_loss_is_clipped_and_has_its_span():
     assert compare(labels, ours, {"b": theirs}, "log-loss").estimate == pytest.approx(gain)
     tie = compare(labels, ours.repeat(3, 0), {"b": ours[0]}, "log-loss")
     assert tie.upper == pytest.approx(math.log(1000) * math.log(20) / 500)
-    assert row_values("log-loss", labels[:1], labels[:1], 2, np.array([[0.0, 1.0]])) == math.log(
-        1e-3
-    )
+    assert METRICS["log-loss"].row_values(labels[:1], np.array([[0.0, 1.0]])) == math.log(1e-3)
 
 
 def test_groups_widen_the_bounds_to_those_of_the_distinct_rows():
@@ -139,7 +141,7 @@ def test_groups_widen_the_bounds_to_those_of_the_distinct_rows():
     copies = (labels.repeat(10), ours.repeat(10, 1), {"b": theirs.repeat(10, 1)})
     assert compare(*copies, groups=np.arange(400) // 10).lower == pytest.approx(once.lower)
     assert compare(*copies).lower > once.lower + 0.03
-    uneven = by_group(ours.astype(float), rng.integers(7, size=40))
+    uneven = by_unit(ours.astype(float), rng.integers(7, size=40))
     assert uneven.mean(axis=1) == pytest.approx(ours.mean(axis=1))
 
 

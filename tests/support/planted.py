@@ -10,9 +10,9 @@ from qrcaudit.audit.cases import cases_of
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.parity import Violation
 from qrcaudit.audit.policies import paper_analyses, published_rulings
-from qrcaudit.core.fitting import Budget, Cost, Fit, Readout, Trial
+from qrcaudit.core.fitting import Budget, Cost, Fit, Notes, Readout, Trial
 from qrcaudit.core.keys import stream
-from qrcaudit.core.plan import AnswerKey, Arm, Cell, ModelSpec, Outcome, Plan
+from qrcaudit.core.plan import AnswerKey, Arm, Cell, DataSummary, ModelSpec, Outcome, Plan
 from qrcaudit.core.words import CLAIMS
 from qrcaudit.study.file.schema import AuditTable
 from qrcaudit.study.models.baselines import CLAIM_OF
@@ -43,7 +43,10 @@ class MadeUpStore:
                 self.models.update(dict.fromkeys(keys, model))
                 arms.append(Arm(name, CLAIM_OF.get(name), ModelSpec("made:up"), keys))
             cells.append(Cell(dataset, label, axes, axes, tuple(arms), dataset))
-        described = {name: {"classes": ["even", "odd"]} for name in datasets}
+        described = {
+            name: DataSummary("", 0, 0, rows, 0, "train", ("even", "odd"), (), ())
+            for name in datasets
+        }
         self._plan = Plan("planted", 0, replicates, BUDGET, {}, tuple(cells), described, {})
 
     def plan(self):
@@ -68,7 +71,7 @@ class MadeUpStore:
             return None
         model = self.models[key]
         trial = Trial({}, None, model.validation or model.accuracy)
-        fit = Fit((trial,), 0, True, (), 3, model.cost, {"alignment": model.accuracy / 2})
+        fit = Fit((trial,), 0, True, (), 3, model.cost, Notes(alignment=model.accuracy / 2))
         return Outcome(key, "fold", [0.0], BUDGET, Readout(), fit, 0.0)
 
     def array(self, key, name):
@@ -97,7 +100,7 @@ def planted(
 ):
     """Audit a made-up run. The cells whose labels are in `unfair` break parity."""
     evidence = Evidence(MadeUpStore(models, datasets, grid or {}, replicates, rows))
-    rule = {**AuditTable(policy=policy, **audit).model_dump(), "metrics": ["accuracy"]}
+    rule = AuditTable(policy=policy, metrics=["accuracy"], **audit)
     cases = [
         case
         for cell in evidence.plan.cells

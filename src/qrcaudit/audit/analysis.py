@@ -6,6 +6,7 @@ from qrcaudit.audit.cases import Case
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.parity import Parity
 from qrcaudit.core.fitting import Settings
+from qrcaudit.core.rule import Rule
 
 Row = Settings  # of a tidy table: text, numbers, booleans or None
 
@@ -14,7 +15,7 @@ Row = Settings  # of a tidy table: text, numbers, booleans or None
 class Context:
     evidence: Evidence
     parity: Parity
-    rule: Settings  # the study's [audit] table, with its defaults filled in
+    rule: Rule
     cases: list[Case]
     family: dict[str, int]  # for each claim, the comparisons that share alpha
 

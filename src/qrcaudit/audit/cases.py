@@ -1,11 +1,11 @@
 """A case is one claim in one cell under one metric, with the evidence that any policy needs."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.parity import Violation
 from qrcaudit.core.plan import Arm, Cell
+from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import CLAIMS
 from qrcaudit.stats.bounds import Contrast
 from qrcaudit.stats.gate import held_out_gate
@@ -27,9 +27,7 @@ class Case:
         return not self.violations and self.shortfall is None
 
 
-def cases_of(
-    evidence: Evidence, cell: Cell, violations: list[Violation], rule: dict[str, Any]
-) -> list[Case]:
+def cases_of(evidence: Evidence, cell: Cell, violations: list[Violation], rule: Rule) -> list[Case]:
     cases = []
     for claim in CLAIMS:
         arms = [arm for arm in cell.baselines if arm.claim == claim]
@@ -38,9 +36,9 @@ def cases_of(
         # A failed replicate is never dropped: without it, the claim has no bounds at all.
         shortfall = evidence.shortfall(cell.candidate, *arms)
         finished = [] if shortfall else arms
-        gates = {arm.name: gate_state(evidence, cell, arm, rule["gate"]) for arm in finished}
+        gates = {arm.name: gate_state(evidence, cell, arm, rule.gate) for arm in finished}
         exact = exact_method(evidence, cell) if claim == "beyond-simulation" else None
-        for metric in rule["metrics"]:
+        for metric in rule.metrics:
             gains = {arm.name: evidence.gain(cell, arm, metric) for arm in finished}
             cases.append(Case(cell, claim, metric, gains, violations, shortfall, gates, exact))
     return cases
@@ -60,5 +58,5 @@ def gate_state(evidence: Evidence, cell: Cell, arm: Arm, threshold: float) -> st
 
 def exact_method(evidence: Evidence, cell: Cell) -> str | None:
     """Why an exact polynomial-time method applies, if one does in every replicate."""
-    reasons = [outcome.fit.notes.get("simulable") for outcome in evidence.outcomes(cell.candidate)]
+    reasons = [outcome.fit.notes.simulable for outcome in evidence.outcomes(cell.candidate)]
     return reasons[0] if reasons and all(reasons) else None

@@ -7,9 +7,10 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.plan import Arm, Cell, Outcome
 from qrcaudit.stats.bounds import Contrast
+from qrcaudit.stats.units import by_unit
 from qrcaudit.store.database import DamagedStore
 from qrcaudit.store.store import Store
-from qrcaudit.targets.metrics import by_group, row_values, span
+from qrcaudit.targets.metrics import METRICS
 
 _CACHE_BYTES = 400e6
 
@@ -51,12 +52,11 @@ class Evidence:
 
     def contrast(self, cell: Cell, differences: Array, metric: str) -> Contrast:
         """Summarize any combination of `values`, counting groups where the data has them."""
-        return Contrast.of(self.units(cell, differences), span(metric))
+        return Contrast.of(self.units(cell, differences), METRICS[metric].span)
 
     def units(self, cell: Cell, differences: Array) -> Array:
         """The differences over independent units: rows, or groups of rows."""
-        groups = self.answer_key(cell.test_set).groups
-        return differences if groups is None else by_group(differences, groups)
+        return by_unit(differences, self.answer_key(cell.test_set).groups)
 
     def gain(self, cell: Cell, baseline: Arm, metric: str) -> Contrast:
         ours, theirs = (
@@ -88,15 +88,9 @@ class Evidence:
         return [outcome for key in keys if (outcome := self.store.outcome(key))]
 
     def _compute_values(self, test_set: str, keys: tuple[str, ...], metric: str) -> Array:
-        answers = self.answer_key(test_set)
-        labels = answers.labels
-        values = np.empty((len(keys), len(labels)))
-        for row, key in zip(values, keys, strict=True):
-            if metric == "log-loss":
-                probabilities = self.test_output(test_set, key, "probabilities")
-                row[:] = row_values(metric, labels, labels, answers.classes, probabilities)
-            else:
-                predictions = self.test_output(test_set, key, "predictions").astype(np.intp)
-                row[:] = row_values(metric, labels, predictions, answers.classes)
+        labels, kind = self.answer_key(test_set).labels, METRICS[metric]
+        values = np.stack(
+            [kind.row_values(labels, self.test_output(test_set, key, kind.output)) for key in keys]
+        )
         values.setflags(write=False)
         return values

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.evidence import Evidence
-from qrcaudit.core.fitting import Settings
+from qrcaudit.core.rule import Rule
 from qrcaudit.stats.bounds import least_gain, verdict
 from qrcaudit.stats.planner import Design, settle
 
@@ -86,9 +86,9 @@ def calibrated(case: Case, alpha: float, margin: float, family: int) -> Ruling:
 
 
 def finding(
-    evidence: Evidence, case: Case, rule: Settings, family: int, published: Ruling | None
+    evidence: Evidence, case: Case, rule: Rule, family: int, published: Ruling | None
 ) -> Finding:
-    alpha, margin, cell = rule["alpha"], rule["margin"], case.cell
+    alpha, margin, cell = rule.alpha, rule.margin, case.cell
     ours = calibrated(case, alpha, margin, family)
     shown = published or ours
     gains = tuple(

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from qrcaudit.audit.evidence import Evidence
-from qrcaudit.core.fitting import Settings
 from qrcaudit.core.keys import key_of
 from qrcaudit.core.plan import CANDIDATE, Plan
+from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import CLAIMS
 from qrcaudit.store.store import Edition
 
@@ -22,7 +22,7 @@ class History:
     notes: list[str]
 
 
-def read_history(evidence: Evidence, rule: Settings) -> History:
+def read_history(evidence: Evidence, rule: Rule) -> History:
     """`rule` is the audit's settings as they are now applied."""
     editions = evidence.store.editions()
     current, repair = editions[-1], evidence.store.repair_note()
@@ -52,7 +52,7 @@ def read_history(evidence: Evidence, rule: Settings) -> History:
             continue  # never run, unless its results were lost to damage
         claims_of.setdefault(cell, set()).update(claim for claim, _ in baselines.values())
         earlier_baselines.update(baselines)
-    metrics = {metric for edition in seen for metric in edition.audit["metrics"]}
+    metrics = {metric for edition in seen for metric in edition.audit.metrics}
     family = {
         claim: len(metrics) * sum(claim in claims for claims in claims_of.values())
         for claim in CLAIMS
@@ -102,12 +102,13 @@ def _statements(plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def _post_hoc(
-    first: Edition, current: Edition, rule: Settings, gone: set[str], altered: set[str]
+    first: Edition, current: Edition, rule: Rule, gone: set[str], altered: set[str]
 ) -> list[str]:
+    before = first.audit.model_dump()
     choices = [
-        f"{name} was changed from {first.audit[name]} to {value} after results existed"
-        for name, value in rule.items()
-        if first.audit.get(name, value) != value
+        f"{name} was changed from {before[name]} to {value} after results existed"
+        for name, value in rule.model_dump().items()
+        if before[name] != value
     ]
     for names, fate in ((gone, "dropped from"), (altered, "changed among")):
         if names:

@@ -8,7 +8,7 @@ from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.ladder import size
 from qrcaudit.audit.scores import mean_cost
 from qrcaudit.core.plan import Cell
-from qrcaudit.targets.metrics import as_reported
+from qrcaudit.targets.metrics import METRICS
 
 _CLAIM = "beyond-simulation"
 
@@ -24,28 +24,28 @@ def imitation_analyses(context: Context, findings: list[Finding]) -> list[Analys
 
 def imitation_rows(context: Context) -> list[Row]:
     """For each cell, the simulation that was run and each surrogate, the cheapest match marked."""
-    metric = context.rule["metrics"][0]
+    metric = context.rule.metrics[0]
     cases = (c for c in context.cases if (c.claim, c.metric) == (_CLAIM, metric) and c.judgeable)
     return [row for case in cases for row in _rows_of(context, case)]
 
 
 def _rows_of(context: Context, case: Case) -> list[Row]:
-    evidence, cell, margin = context.evidence, case.cell, context.rule["margin"]
-    level = context.rule["alpha"] / (context.family[_CLAIM] * len(case.gains))
+    evidence, cell, margin = context.evidence, case.cell, context.rule.margin
+    level = context.rule.alpha / (context.family[_CLAIM] * len(case.gains))
     ours = float(evidence.values(cell, cell.candidate, case.metric).mean())
-    rows = []
+    rows: list[Row] = []
     for arm in (cell.candidate, *(arm for arm in cell.baselines if arm.claim == _CLAIM)):
         gain, cost = case.gains.get(arm.name), mean_cost(evidence, arm)
-        engine = evidence.outcomes(arm)[0].fit.notes.get("engine")
+        engine = evidence.outcomes(arm)[0].fit.notes.engine
         behind, upper = (gain.mean, gain.bounds(level)[1]) if gain else (0.0, 0.0)
         rows.append(
             {
                 "dataset": cell.dataset,
                 "cell": cell.label,
-                "qubits": cell.settings.get("qubits"),
+                "qubits": cell.qubits,
                 "model": arm.name if gain else f"the reservoir itself ({engine})",
                 "surrogate": gain is not None,
-                "score": as_reported(case.metric, ours - behind),
+                "score": METRICS[case.metric].sign * (ours - behind),
                 "operations": cost.operations if cost else None,
                 "behind": behind,
                 "behind_at_most": upper,
@@ -68,7 +68,7 @@ def _imitation(context: Context, rows: list[Row]) -> Analysis:
             not_run="It needs finished surrogates of an Ising or Rydberg reservoir: add "
             "surrogates = {} under [baselines].",
         )
-    metric = context.rule["metrics"][0]
+    metric = context.rule.metrics[0]
     cells = [row for row in rows if not row["surrogate"]]
     cheapest = [row for row in rows if row["cheapest"]]
     if not cheapest:
@@ -99,12 +99,12 @@ def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -
     cells = {(cell.dataset, cell.label): cell for cell in context.evidence.plan.cells}
     sizes: dict[str, set[int]] = defaultdict(set)
     for cell in cells.values():
-        sizes[_series(cell)].add(cell.settings.get("qubits") or 0)
+        sizes[_series(cell)].add(cell.qubits or 0)
 
     def placed(dataset: str, label: str) -> Row | None:
         cell = cells[dataset, label]
         swept = len(sizes[_series(cell)]) > 1
-        return {"series": _series(cell), "qubits": cell.settings["qubits"]} if swept else None
+        return {"series": _series(cell), "qubits": cell.qubits} if swept else None
 
     gains = [
         {
@@ -116,8 +116,7 @@ def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -
             "verdict": found.calibrated.verdict,
         }
         for found in findings
-        if found.metric == context.rule["metrics"][0]
-        and (place := placed(found.dataset, found.cell))
+        if found.metric == context.rule.metrics[0] and (place := placed(found.dataset, found.cell))
     ]
     costs = [
         {
@@ -133,7 +132,7 @@ def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -
 
 def _series(cell: Cell) -> str:
     """What a cell has in common with those that differ from it only in size."""
-    return cell.series("qubits" if "qubits" in cell.axes else "components")
+    return cell.sweep("qubits" if "qubits" in cell.axes else "components")
 
 
 def _diagnostics(context: Context) -> Analysis:
@@ -141,7 +140,7 @@ def _diagnostics(context: Context) -> Analysis:
     tables: dict[str, list[Row]] = defaultdict(list)
     for cell in context.evidence.plan.cells:
         for outcome in filter(None, map(context.evidence.store.outcome, cell.diagnostics)):
-            for table, rows in outcome.fit.notes.items():
+            for table, rows in outcome.fit.tables.items():
                 tables[table] += [{"dataset": cell.dataset, "cell": cell.label, **r} for r in rows]
     if not tables:
         return Analysis(

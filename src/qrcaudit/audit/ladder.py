@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from qrcaudit.audit.findings import Finding
 from qrcaudit.core.words import CLAIMS
 from qrcaudit.stats.planner import MOST_REPLICATES, MOST_ROWS
+from qrcaudit.targets.metrics import METRICS
 
 QUESTIONS = {
     "linear": "Does it beat a linear model on the same inputs?",
@@ -45,10 +46,10 @@ def ladder(findings: list[Finding], margin: float, policy: str) -> list[Answer]:
 
 
 def size(value: float, metric: str, *, signed: bool = False, unit: bool = True) -> str:
-    """A gain in points, where a point is 0.01, or for log-loss in nats."""
+    """A gain in its metric's unit, such as points, where a point is 0.01."""
     if math.isnan(value):
         return "unknown"
-    scale, digits, name = (1, 3, " nats") if metric == "log-loss" else (100, 1, " points")
+    scale, digits, name = METRICS[metric].scale, METRICS[metric].digits, f" {METRICS[metric].unit}"
     digits += 0 < abs(scale * value) < 10**-digits  # a bound just off zero must not read as zero
     text = f"{scale * value + 0.0:{'+' if signed else ''}.{digits}f}"
     return text.replace("inf", "∞").replace("-", "−") + (name if unit else "")

@@ -10,6 +10,7 @@ from qrcaudit.audit.history import History
 from qrcaudit.audit.scores import Tuning
 from qrcaudit.core.plan import CANDIDATE
 from qrcaudit.core.words import spelled
+from qrcaudit.targets.metrics import METRICS
 
 # Up to about here a laptop holds the whole state vector, whatever the dynamics.
 LAPTOP_QUBITS = 30
@@ -61,7 +62,11 @@ def _doubts(context: Context, findings: list[Finding]) -> list[Notice]:
             "advantage is only as fair as that choice."
         )
         found.append(Notice("customised", text))
-    large = [f for f in wins if f.metric != "log-loss" and f.calibrated.estimate > _LARGE_GAIN]
+    large = [
+        f
+        for f in wins
+        if METRICS[f.metric].unit == "points" and f.calibrated.estimate > _LARGE_GAIN
+    ]
     if large:
         text = (
             f"The gain over {large[0].strongest} exceeds {100 * _LARGE_GAIN:.0f} points. A gain "
@@ -86,7 +91,7 @@ def _simulability(context: Context) -> list[Notice]:
             "No score that it reaches is evidence of a computational advantage."
         )
         found.append(Notice("simulable", text))
-    largest = max(cell.settings.get("qubits") or 0 for cell in cells)
+    largest = max(cell.qubits or 0 for cell in cells)
     if 0 < largest <= LAPTOP_QUBITS:
         text = (
             f"An ordinary computer simulates any reservoir of {largest} qubits exactly, so this "
@@ -106,11 +111,11 @@ def _data(context: Context) -> list[Notice]:
                 "validation rows. The overlap flatters models that memorize."
             )
             found.append(Notice("overlap", text))
-        found += [Notice("data", f"{name}: {warning}") for warning in dataset["warnings"]]
-        if dataset["pca_rows"] == "pool":
+        found += [Notice("data", f"{name}: {warning}") for warning in dataset.warnings]
+        if dataset.pca_rows == "pool":
             text = (
                 f"{name}: as the study asks, PCA and scaling were fitted on all "
-                f"{dataset['pool']:,} "
+                f"{dataset.pool:,} "
                 "training images, not on each replicate's own. They saw no test row."
             )
             found.append(Notice("protocol", text, first_screen=False))

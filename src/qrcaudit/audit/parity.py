@@ -62,8 +62,8 @@ class Parity:
 
     def _provenance(self, cell: Cell) -> Iterator[Violation]:
         dataset = self.evidence.plan.datasets[cell.source]
-        if cell.settings.get("measured"):
-            for name in dataset["disguised"]:
+        if cell.measured:
+            for name in dataset.disguised:
                 yield Violation(
                     "provenance", f"the measured feature {name!r} is the label in disguise"
                 )
@@ -115,7 +115,7 @@ class Parity:
         ):
             yield Violation("readout", f"{name} had another readout than the reservoir")
 
-        shortfall = _fewer_shots(ours, theirs, cell.settings.get("measured", False))
+        shortfall = _fewer_shots(ours, theirs, cell.measured)
         if matched and shortfall:
             yield Violation("budget", f"{name} had {shortfall}")
 

@@ -42,5 +42,5 @@ def paper_analyses(context: Context) -> list[Analysis]:
 
 
 def _paper(context: Context) -> ModuleType | None:
-    name = context.rule["policy"].replace("-", "_")
+    name = context.rule.policy.replace("-", "_")
     return None if name == "calibrated" else import_module(f"qrcaudit.audit.papers.{name}")

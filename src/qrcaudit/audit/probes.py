@@ -18,7 +18,7 @@ def probe_analyses(context: Context) -> list[Analysis]:
     evidence = context.evidence
     if not evidence.plan.probes:
         lacking = Analysis("probes", _TITLE, not_run="Add a [probes] table to the study.")
-        return [lacking] if context.rule["policy"] == "parity-locked" else []
+        return [lacking] if context.rule.policy == "parity-locked" else []
     repeats: dict[tuple[str, float], list[Cell]] = defaultdict(list)
     for cell in evidence.plan.probes:
         if shortfall := evidence.shortfall(*cell.arms):
@@ -40,7 +40,7 @@ def probe_analyses(context: Context) -> list[Analysis]:
 def _row(context: Context, probe: str, shuffle: float, cells: list[Cell]) -> Row:
     evidence, metric = context.evidence, context.evidence.plan.budget.metric
     gains = [evidence.gain(cell, cell.baselines[0], metric) for cell in cells]
-    fooled = [gain.bounds(context.rule["alpha"])[0] > 0 for gain in gains]
+    fooled = [gain.bounds(context.rule.alpha)[0] > 0 for gain in gains]
     caught = [context.parity.violations(cell) for cell in cells]
     hits, count = sum(fooled), len(cells)
     return {

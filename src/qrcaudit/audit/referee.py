@@ -26,6 +26,7 @@ from qrcaudit.audit.shots import shots_analyses
 from qrcaudit.core.fitting import Settings, without
 from qrcaudit.core.keys import plain
 from qrcaudit.core.plan import Plan
+from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import POLICIES, one_of
 from qrcaudit.store.store import Store
 
@@ -37,7 +38,7 @@ class Audit:
     """What a run's evidence supports. `claims`, `scores` and `to_json` are the public parts."""
 
     plan: Plan
-    rule: Settings
+    rule: Rule
     environment: Settings
     claims: list[Finding]
     ladder: list[Answer]
@@ -61,7 +62,7 @@ class Audit:
             "study": self.plan.name,
             "seed": self.plan.seed,
             "replicates": self.plan.replicates,
-            **{name: self.rule[name] for name in ("policy", "alpha", "margin")},
+            **{name: getattr(self.rule, name) for name in ("policy", "alpha", "margin")},
             "post_hoc": self.post_hoc,
             "complete": not self.missing,
             "ladder": answers,
@@ -95,10 +96,10 @@ def audit_run(directory: str | PathLike[str], policy: str | None = None) -> Audi
     chosen = {} if policy is None else {"policy": one_of(policy, POLICIES, "policy")}
     with Store.read(Path(directory)) as store:
         evidence = Evidence(store)
-        return _audit(evidence, {**evidence.plan.audit, **chosen})
+        return _audit(evidence, evidence.plan.audit.model_copy(update=chosen))
 
 
-def _audit(evidence: Evidence, rule: Settings) -> Audit:
+def _audit(evidence: Evidence, rule: Rule) -> Audit:
     plan, parity, scorer = evidence.plan, Parity(evidence), Scorer(evidence)
     cases: list[Case] = []
     scores, tunings, violations = [], [], []
@@ -129,7 +130,7 @@ def _audit(evidence: Evidence, rule: Settings) -> Audit:
         rule,
         evidence.store.editions()[-1].environment,
         findings,
-        ladder(findings, rule["margin"], rule["policy"]),
+        ladder(findings, rule.margin, rule.policy),
         scores,
         tunings,
         violations,

@@ -9,8 +9,8 @@ from qrcaudit.audit.evidence import Evidence
 from qrcaudit.core.fitting import Cost, Settings
 from qrcaudit.core.keys import canonical
 from qrcaudit.core.plan import Arm, Cell, Outcome
-from qrcaudit.core.words import METRICS
-from qrcaudit.targets.metrics import as_reported
+from qrcaudit.targets.classes import Classes
+from qrcaudit.targets.metrics import METRICS
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class Scorer:
     def scores(self, cell: Cell, arm: Arm) -> list[Score]:
         key = (cell.test_set, arm.keys)
         if key not in self._scores:
-            self._scores[key] = [self._score(cell, arm, metric) for metric in METRICS]
+            metrics = Classes(self.evidence.answer_key(cell.test_set).classes).metrics
+            self._scores[key] = [self._score(cell, arm, metric) for metric in metrics]
         return [Score(cell.dataset, cell.label, arm.name, *rest) for rest in self._scores[key]]
 
     def tuning(self, cell: Cell, arm: Arm) -> Tuning:
@@ -64,24 +65,24 @@ class Scorer:
     def _score(self, cell: Cell, arm: Arm, metric: str) -> tuple[Any, ...]:
         each = self.evidence.values(cell, arm, metric).mean(axis=1)
         spread = float(each.std(ddof=1)) if len(each) > 1 else None
-        reported = tuple(as_reported(metric, value) for value in each.tolist())
+        reported = tuple(METRICS[metric].sign * value for value in each.tolist())
         return metric, fmean(reported), spread, reported
 
     def _tuning(self, arm: Arm) -> tuple[Any, ...]:
         outcomes = self.evidence.outcomes(arm)
         fits = [outcome.fit for outcome in outcomes]
-        winners = [fit.trials[fit.best] for fit in fits]
+        winners = [fit.chosen for fit in fits]
         chosen = {name: _typical([w.settings[name] for w in winners]) for name in arm.model.tune}
         if winners[0].strength is not None:
             chosen["readout penalty"] = _typical([winner.strength for winner in winners])
-        errors = [e for fit in fits if (e := fit.notes.get("truncation_error")) is not None]
+        errors = [e for fit in fits if (e := fit.notes.truncation_error) is not None]
         return (
             len(fits[0].trials),
             fits[0].width,
             chosen,
-            dict(Counter(name for f in fits for name in sorted({*f.notes["at_edge"], *f.edges}))),
+            dict(Counter(name for f in fits for name in sorted({*f.notes.at_edge, *f.edges}))),
             dict(Counter(name for fit in fits for name in fit.edges)),
-            _typical([fit.notes.get("engine") for fit in fits]),
+            _typical([fit.notes.engine for fit in fits]),
             max(errors, default=None),
             _averaged([fit.cost for fit in fits]),
             fmean(outcome.seconds for outcome in outcomes),
@@ -90,7 +91,7 @@ class Scorer:
 
 def known_cost(outcome: Outcome) -> Cost | None:
     """Of a device only the readout was counted, which would make it look almost free."""
-    return None if outcome.fit.notes.get("engine") == "device" else outcome.fit.cost
+    return None if outcome.fit.notes.engine == "device" else outcome.fit.cost
 
 
 def mean_cost(evidence: Evidence, arm: Arm) -> Cost | None:

@@ -13,10 +13,10 @@ def shots_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
     for found in findings:
         cell, ruling = cells[found.dataset, found.cell], found.calibrated
         judged = found.complete and ruling.verdict != "inadmissible"
-        if judged and "shots" in cell.axes and found.metric == context.rule["metrics"][0]:
-            curves[cell.series("shots"), found.claim].append(
+        if judged and "shots" in cell.axes and found.metric == context.rule.metrics[0]:
+            curves[cell.sweep("shots"), found.claim].append(
                 {
-                    "series": cell.series("shots"),
+                    "series": cell.sweep("shots"),
                     "claim": found.claim,
                     "shots": _shots(cell),
                     "estimate": ruling.estimate,

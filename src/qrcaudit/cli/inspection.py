@@ -28,8 +28,8 @@ def print_plan(study: str | None, jobs: int | None) -> None:
     )
     for name, data in plan.datasets.items():
         print(
-            f"{name}: {data['train']:,} training, {data['validation']:,} validation and "
-            f"{data['test']:,} test rows"
+            f"{name}: {data.train:,} training, {data.validation:,} validation and "
+            f"{data.test:,} test rows"
         )
     models: dict[str, set[str]] = {}
     for cell in plan.cells:

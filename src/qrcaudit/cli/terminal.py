@@ -34,7 +34,7 @@ def print_ladder(audit: Audit) -> None:
             say(answer.detail, "dim", 2)
     remarks = [notice.text for notice in audit.notices if notice.first_screen]
     remarks += [analysis.headline for analysis in audit.analyses if analysis.headline]
-    if audit.rule["policy"] != "calibrated":
+    if audit.rule.policy != "calibrated":
         remarks += [f"Not run: {a.title}. {a.not_run}" for a in audit.analyses if a.not_run]
     if remarks:
         say("")

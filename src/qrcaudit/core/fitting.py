@@ -1,11 +1,14 @@
 """What goes into one fit and what comes out. Nothing here holds a test label."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
 from qrcaudit.core.keys import Identified
+
+if TYPE_CHECKING:
+    from qrcaudit.targets.target import Target
 
 Array = NDArray[Any]
 Settings = dict[str, Any]
@@ -54,7 +57,7 @@ class Fold:
     x_validation: Array
     y_validation: Array
     x_test: Array
-    classes: int
+    target: "Target"
 
 
 @dataclass(frozen=True)
@@ -106,14 +109,34 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Notes:
+    """What the chosen model says of itself."""
+
+    engine: str | None = None
+    simulable: str | None = None  # which exact polynomial-time method applies, in a sentence
+    truncation_error: float | None = None
+    at_edge: tuple[str, ...] = ()  # settings whose choice lies at the edge of their range
+    alignment: float | None = None
+    kept: list[int] | None = None  # the features that were selected by alignment
+    ridge: Settings | None = None  # checks of the ridge solution
+
+
+@dataclass(frozen=True)
 class Fit:
     """A tuned model's choices, and its output on the test rows."""
+
+    __pydantic_config__ = {"arbitrary_types_allowed": True}  # noqa: RUF012
 
     trials: tuple[Trial, ...]
     best: int
     exhausted: bool  # the space holds fewer points than the budget, and all were tried
-    edges: tuple[str, ...]  # settings whose choice lies at the edge of their range
+    edges: tuple[str, ...]  # settings whose choice at the edge of their range paid clearly
     width: int | None  # features that the readout saw
     cost: Cost | None  # None where a foreign estimator cannot be counted
-    notes: Settings = field(default_factory=dict)  # JSON-like diagnostics
+    notes: Notes = field(default_factory=Notes)
     arrays: dict[str, Array] = field(default_factory=dict)
+    tables: dict[str, list[Settings]] = field(default_factory=dict)  # of a diagnosing task
+
+    @property
+    def chosen(self) -> Trial:
+        return self.trials[self.best]

@@ -27,9 +27,11 @@ class Identified:
 
 
 def plain(value: Any) -> Any:
-    """The JSON form of a dataclass or a NumPy value, for `json.dumps(default=...)`."""
+    """The JSON form of a dataclass, a model or a NumPy value, for `json.dumps(default=...)`."""
     if is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in fields(value)}
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise TypeError(f"a {type(value).__name__} has no JSON form")

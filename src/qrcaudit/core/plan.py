@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from qrcaudit.core.fitting import Array, Budget, Fit, FoldSpec, Readout, Settings, Space, without
 from qrcaudit.core.keys import Identified, key_of
+from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import spelled
 
 CANDIDATE = "quantum"
@@ -23,10 +23,6 @@ class ModelSpec(Identified):
     tune: Space = field(default_factory=dict)
     readout: Readout = field(default_factory=Readout)
     source: str | None = None  # version or digest of code or data from outside this package
-
-    @classmethod
-    def from_json(cls, values: Settings) -> "ModelSpec":
-        return cls(**{**values, "readout": Readout(**values["readout"])})
 
 
 @dataclass(frozen=True)
@@ -97,6 +93,8 @@ class Cell:
     arms: tuple[Arm, ...]
     test_set: str  # the name under which the test labels are stored
     diagnostics: tuple[str, ...] = ()
+    qubits: int | None = None
+    measured: bool = False  # its features were given, and nothing is known of how they were made
 
     @property
     def source(self) -> str:
@@ -116,13 +114,26 @@ class Cell:
         """Stays the same when replicates or baselines are added."""
         return f"{self.candidate.keys[0]}:{self.test_set}"
 
-    def series(self, axis: str) -> str:
+    def sweep(self, axis: str) -> str:
         """A name for what the cell has in common with those that differ only along this axis."""
         others = (f"{name}={value}" for name, value in without(self.axes, axis).items())
         return ", ".join([self.dataset, *others])
 
     def arm(self, name: str) -> Arm | None:
         return next((arm for arm in self.arms if arm.name == name), None)
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    digest: str
+    train: int
+    validation: int
+    test: int
+    pool: int  # rows outside the test set
+    pca_rows: str
+    classes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    disguised: tuple[str, ...]  # measured features that are the label itself
 
 
 @dataclass(frozen=True)
@@ -133,9 +144,9 @@ class Plan:
     seed: int
     replicates: int
     budget: Budget
-    audit: Settings
+    audit: Rule
     cells: tuple[Cell, ...]
-    datasets: dict[str, Settings]  # by name: digest, sizes, class names, warnings
+    datasets: dict[str, DataSummary]  # by name
     study: Settings  # the study as it was read
     probes: tuple[Cell, ...] = ()  # deliberately unfair comparisons of a model with its twin
     reproductions: tuple[Cell, ...] = ()  # a published protocol, run once as published
@@ -146,20 +157,3 @@ class Plan:
         for cell in (*self.cells, *self.probes, *self.reproductions):
             keys.update(cell.diagnostics, *(arm.keys for arm in cell.arms))
         return keys
-
-    @classmethod
-    def from_json(cls, values: Settings) -> "Plan":
-        cells = {
-            part: tuple(_cell_from_json(cell) for cell in values[part])
-            for part in ("cells", "probes", "reproductions")
-        }
-        rest = {"budget": Budget(**values["budget"]), "caveats": tuple(values["caveats"])}
-        return cls(**{**values, **cells, **rest})
-
-
-def _cell_from_json(values: dict[str, Any]) -> Cell:
-    arms = tuple(
-        Arm(arm["name"], arm["claim"], ModelSpec.from_json(arm["model"]), tuple(arm["keys"]))
-        for arm in values["arms"]
-    )
-    return Cell(**{**values, "arms": arms, "diagnostics": tuple(values["diagnostics"])})

@@ -1,16 +1,14 @@
 """The fixed words of studies and commands, and the one way in which their spelling is forgiven."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any, Literal, get_args
 from unicodedata import normalize
 
 from qrcaudit.core.errors import InputError, suggest
 
-Metric = Literal["accuracy", "macro-f1", "balanced-accuracy", "log-loss"]
 Claim = Literal["linear", "entanglement", "matched", "practical", "beyond-simulation"]
 Policy = Literal["calibrated", "parity-locked", "certified-regimes", "simulability-aware"]
 
-METRICS: tuple[str, ...] = get_args(Metric)
 CLAIMS: tuple[str, ...] = get_args(Claim)
 POLICIES: tuple[str, ...] = get_args(Policy)
 
@@ -22,7 +20,7 @@ def spelled(value: Any) -> Any:
     return normalize("NFKC", value).strip().lower().replace("_", "-")
 
 
-def one_of(word: object, choices: Sequence[str], kind: str) -> str:
+def one_of(word: object, choices: Collection[str], kind: str) -> str:
     """The choice that a word such as "Macro_F1" means."""
     meant = spelled(str(word)).replace(" ", "-")
     if meant not in choices:

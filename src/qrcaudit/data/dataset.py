@@ -9,6 +9,7 @@ import numpy as np
 from qrcaudit.core import keys
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.targets.classes import Classes
 
 _FEWEST_PIXELS = 64
 
@@ -78,6 +79,10 @@ class Dataset:
     @property
     def classes(self) -> int:
         return len(self.class_names)
+
+    @property
+    def target(self) -> Classes:
+        return Classes(self.classes)
 
     @cached_property
     def labels(self) -> Array:

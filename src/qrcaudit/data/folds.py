@@ -1,6 +1,6 @@
 """From a data set and a FoldSpec to one replicate's rows, preprocessed.
 
-Rows are split (splits.py), projected on principal axes (pca.py), then centred and scaled. PCA
+Rows are split (sampling/), projected on principal axes (pca.py), then centred and scaled. PCA
 and scaling are fitted only on the rows that `pca_rows` names. A fold is a pure function of its
 spec: the cache changes how long it takes, never its bytes.
 """
@@ -19,7 +19,8 @@ from qrcaudit.core.fitting import Array, Fold, FoldRecord, FoldSpec
 from qrcaudit.core.keys import digest, stream
 from qrcaudit.data import pca
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.data.sampling import splits
+from qrcaudit.data.sampling.grouped import Grouped
+from qrcaudit.data.sampling.independent import Independent
 
 DEFAULT_TRAIN, DEFAULT_VALIDATION, DEFAULT_TEST = 4000, 1000, 5000
 _TEST_SHARE = 0.3
@@ -98,11 +99,6 @@ def _check_classes(dataset: Dataset) -> None:
         )
 
 
-def check_fold(dataset: Dataset, spec: FoldSpec) -> None:
-    """Raise InputError if the spec cannot be made. It touches labels and groups, no inputs."""
-    _checked_rows(dataset, spec)
-
-
 def _check_settings(spec: FoldSpec) -> None:
     for field, choices in _CHOICES.items():
         value = getattr(spec, field)
@@ -123,13 +119,14 @@ def _check_settings(spec: FoldSpec) -> None:
         )
 
 
-def _checked_rows(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array, Array]:
-    """The training, validation, test and preprocessing rows."""
+def check_fold(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array, Array]:
+    """The training, validation, test and preprocessing rows, or InputError. It reads no inputs."""
     _check_settings(spec)
     split_sizes(dataset, spec.train, spec.validation, spec.test)
-    test = test_rows(dataset, spec)
-    pool = splits.training_pool(dataset, spec, test)
-    train, validation = splits.draw_training(dataset, spec, pool)
+    sampling = sampling_of(dataset, spec)
+    test = sampling.test_rows()
+    pool = sampling.pool(test)
+    train, validation = sampling.training_rows(pool)
     counts = np.bincount(dataset.labels[train], minlength=dataset.classes)
     if not counts.all():
         raise InputError(
@@ -155,21 +152,12 @@ def _checked_rows(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array
     return train, validation, test, fitted
 
 
-def test_rows(dataset: Dataset, spec: FoldSpec) -> Array:
-    """The test rows, in the fold's order. They are the same in every replicate."""
-    return splits.draw_test(dataset, spec)
+def sampling_of(dataset: Dataset, spec: FoldSpec) -> Independent:
+    return (Independent if dataset.groups is None else Grouped)(dataset, spec)
 
 
 def shift_rows(dataset: Dataset) -> Array:
     return np.arange(len(dataset.x_train) + len(dataset.x_test), dataset.rows)
-
-
-def labels_of(dataset: Dataset, rows: Array) -> Array:
-    return dataset.labels[rows]
-
-
-def groups_of(dataset: Dataset, rows: Array) -> Array | None:
-    return None if dataset.groups is None else dataset.groups[rows]
 
 
 def fold_seconds(dataset: Dataset, spec: FoldSpec) -> float:
@@ -200,7 +188,7 @@ class FoldMaker:
 
     def make(self, spec: FoldSpec) -> tuple[Fold, FoldRecord]:
         dataset = self.dataset
-        train, validation, test, fitted = _checked_rows(dataset, spec)
+        train, validation, test, fitted = check_fold(dataset, spec)
         prepare = self._preprocessing(spec, fitted, train)
         fold = Fold(
             x_train=prepare(train),
@@ -208,7 +196,7 @@ class FoldMaker:
             x_validation=prepare(validation),
             y_validation=_shuffled(dataset.labels[validation], spec, "validation"),
             x_test=prepare(np.concatenate([test, shift_rows(dataset)])),
-            classes=dataset.classes,
+            target=dataset.target,
         )
         seen = self._contents[np.concatenate([train, validation])]
         repeated = test[np.isin(self._contents[test], seen)]

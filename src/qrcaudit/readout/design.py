@@ -1,4 +1,4 @@
-"""Standardized training features Z, centred one-hot targets Y, and what the readouts share.
+"""Standardized training features Z, centred targets Y, and what the readouts share.
 
 The centred kernel-target alignment of the linear kernel is
 
@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.targets.target import Target
 
 _ROUND_OFF = 1e-12
 
@@ -20,12 +21,13 @@ class Design:
     """Training features as a readout sees them. `keep` selects that many by alignment."""
 
     def __init__(
-        self, features: Array, labels: Array, classes: int, keep: int | None = None
+        self, features: Array, labels: Array, target: Target, keep: int | None = None
     ) -> None:
         self.rows = len(features)
         self.labels = labels
-        self.prior = np.bincount(labels, minlength=classes) / self.rows
-        self.targets = (np.eye(classes) - self.prior)[labels]
+        columns = target.columns(labels)
+        self.prior = columns.mean(axis=0)  # for classes, their shares
+        self.targets = columns - self.prior
 
         self.mean = np.ones(self.rows) @ features / self.rows
         self.z = features - self.mean
@@ -66,7 +68,7 @@ class Design:
         return values, vectors
 
     def alignment(self) -> float:
-        label_gram = np.diag(self.prior) - np.outer(self.prior, self.prior)
+        label_gram = self.targets.T @ self.targets / self.rows
         norms = np.linalg.norm(self.spectrum[0]) * np.linalg.norm(label_gram)
         return float(np.square(self.correlation).sum() / norms) if norms > 0 else 0.0
 

@@ -5,16 +5,19 @@ its probabilities calibrated on the validation rows, sees the test rows.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.errors import InputError, WorkError, suggest
 from qrcaudit.core.fitting import Array, Budget, Fit, Fold, Readout, Settings, Space, Trial
-from qrcaudit.readout import calibration
-from qrcaudit.readout.candidates import PATHS, Candidate, ClassifierCandidate, FeatureCandidate
+from qrcaudit.readout.attempts import PATHS, Attempt, FeatureAttempt, PredictorAttempt
+from qrcaudit.readout.driver import RowByRow
 from qrcaudit.readout.space import draw, edges, side
+from qrcaudit.targets.target import BadOutput
 
 
 def fit_model(
@@ -28,11 +31,14 @@ def fit_model(
     """Tune `build(settings)`, a transformer or (for the readout "own") a classifier."""
     _check(readout)
 
-    def attempt(settings: Settings) -> Candidate:
+    driver = RowByRow()
+
+    def attempt(settings: Settings) -> Attempt:
         estimator = build(dict(settings))
-        if readout.kind == "own":
-            return ClassifierCandidate(estimator, settings, fold, budget.metric)
-        return FeatureCandidate(estimator, settings, fold, budget.metric, readout)
+        with _blaming(estimator, settings):
+            if readout.kind == "own":
+                return PredictorAttempt(estimator, settings, fold, budget.metric)
+            return FeatureAttempt(estimator, settings, fold, budget.metric, readout, driver)
 
     first, *others = draw(space, budget.trials, seed)
     best, winner = 0, attempt(first)
@@ -44,7 +50,7 @@ def fit_model(
         trials.append(Trial(settings, candidate.strength, candidate.score))
         del candidate  # its features need not outlive it into the next trial
 
-    arrays = _test_outputs(winner, fold) | winner.arrays()
+    arrays = _test_outputs(winner, driver) | winner.arrays()
     return Fit(
         trials=tuple(trials),
         best=best,
@@ -52,7 +58,7 @@ def fit_model(
         edges=_costly_edges(space, trials, winner, len(fold.y_validation)),
         width=winner.width,
         cost=winner.cost(),
-        notes=winner.notes(),
+        notes=replace(winner.notes(), at_edge=edges(space, winner.settings)),
         arrays=arrays,
     )
 
@@ -88,21 +94,27 @@ def _check(readout: Readout) -> None:
         raise InputError(f"The readout's keep is {readout.keep}; keep at least 1 feature.")
 
 
-def _test_outputs(winner: Candidate, fold: Fold) -> dict[str, Array]:
-    beta = calibration.sharpness(winner.validation_scores, fold.y_validation)
-    rows = len(fold.x_test)
-    predictions = np.empty(rows, np.min_scalar_type(fold.classes - 1))
-    probabilities = np.empty((rows, fold.classes), np.float16)
-    for start in range(0, rows, winner.block_rows):
-        block = slice(start, start + winner.block_rows)
-        scores = winner.scores(fold.x_test[block])
-        predictions[block] = scores.argmax(axis=1)
-        probabilities[block] = calibration.probabilities(scores, beta)
-    return {"predictions": predictions, "probabilities": probabilities}
+@contextmanager
+def _blaming(estimator: Any, settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except BadOutput as error:
+        raise WorkError(
+            f"{type(estimator).__name__} with the settings {settings} gave {error}. "
+            "Correct the model, or narrow its search space."
+        ) from None
+
+
+def _test_outputs(winner: Attempt, driver: RowByRow) -> dict[str, Array]:
+    fold = winner.fold
+    decode = fold.target.decoder(fold.y_validation, winner.validation_scores)
+    with _blaming(winner.estimator, winner.settings):
+        blocks = list(map(decode, driver.tested(winner.scores, fold, winner.block_rows)))
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 def _costly_edges(
-    space: Space, trials: Sequence[Trial], winner: Candidate, rows: int
+    space: Space, trials: Sequence[Trial], winner: Attempt, rows: int
 ) -> tuple[str, ...]:
     """Edges at which the choice beat every trial further in by more than validation noise.
 

@@ -17,7 +17,7 @@ def tidy_tables(audit: Audit) -> dict[str, list[Row]]:
     claims = [
         {
             **without(plain(found), "calibrated", "gains", "needed"),
-            "policy": audit.rule["policy"],
+            "policy": audit.rule.policy,
             **{f"calibrated_{name}": value for name, value in plain(found.calibrated).items()},
             "needed_replicates": found.needed and found.needed.replicates,
             "needed_rows": found.needed and found.needed.rows,

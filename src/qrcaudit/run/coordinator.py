@@ -165,7 +165,7 @@ class _Run:
             if features := self.work.measured.get(task.model.source or ""):
                 job.measured[task.key] = features(task, record)
             if task.after and (earlier := self.store.outcome(task.after)):
-                job.chosen[task.key] = earlier.fit.trials[earlier.fit.best].settings
+                job.chosen[task.key] = earlier.fit.chosen.settings
         return job, record
 
     def _store(self, records: dict[str, FoldRecord], results: list[Result]) -> None:

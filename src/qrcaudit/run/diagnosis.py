@@ -14,7 +14,7 @@ from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.quantum.family import Family
 from qrcaudit.quantum.qubits import diagnostics, observables
 from qrcaudit.readout.search import fit_model
-from qrcaudit.targets.metrics import score
+from qrcaudit.targets.metrics import METRICS
 
 TRAIN_ROWS, VALIDATION_ROWS, KERNEL_ROWS, ENTROPY_ROWS = 1000, 500, 200, 48
 SHOTS = (16, 64, 256, 1024, 4096, 16384)
@@ -32,7 +32,7 @@ def diagnose(
         x_validation,
         fold.y_validation[:VALIDATION_ROWS],
         x_test=x_validation[:1],
-        classes=fold.classes,
+        target=fold.target,
     )
 
     def accuracy(changes: Settings) -> float:
@@ -116,13 +116,13 @@ def _geometry(reservoir: Any, x: Array, states: Array) -> list[Settings]:
 
 def _ceiling(fold: Fold, train: Array, validation: Array) -> Settings:
     """Kernel ridge on the noiseless states: the readout that may measure any observable."""
-    targets = np.eye(fold.classes)[fold.y_train]
+    targets = fold.target.columns(fold.y_train)
     values, vectors = np.linalg.eigh(diagnostics.fidelity_kernel(train, train))
     reach, projected = diagnostics.fidelity_kernel(validation, train) @ vectors, vectors.T @ targets
 
     def accuracy(strength: float) -> float:
         predictions = (reach / (values + strength) @ projected).argmax(axis=1)
-        return score("accuracy", fold.y_validation, predictions, fold.classes)
+        return METRICS["accuracy"].score(fold.y_validation, predictions)
 
     strength = max(np.logspace(1, -6, 8), key=accuracy)
     local = None

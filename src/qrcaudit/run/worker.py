@@ -14,7 +14,6 @@ from qrcaudit.core.keys import fingerprint, key_of, seed_for
 from qrcaudit.core.plan import Outcome, Task
 from qrcaudit.quantum.qubits.measurement import shared_distributions
 from qrcaudit.readout.search import fit_model
-from qrcaudit.readout.space import edges
 from qrcaudit.study.models.build import UserCode, build_estimator
 
 _SHARED_DISTRIBUTION_BYTES = 400_000_000
@@ -78,13 +77,11 @@ def _tune(task: Task, job: Job) -> Fit:
         train, validation, test = job.measured[task.key]
         fold = replace(fold, x_train=train, x_validation=validation, x_test=test)
     seed = seed_for(task.seed, "search")
-    fit = fit_model(fold, _builder(task, job), model.tune, task.budget, model.readout, seed)
-    at_edge = list(edges(model.tune, fit.trials[fit.best].settings))
-    return replace(fit, notes={**fit.notes, "at_edge": at_edge})
+    return fit_model(fold, _builder(task, job), model.tune, task.budget, model.readout, seed)
 
 
 def _diagnose(task: Task, job: Job) -> Fit:
     from qrcaudit.run.diagnosis import diagnose
 
-    notes = diagnose(job.fold, _builder(task, job), job.chosen[task.key], task)
-    return Fit((), 0, True, (), None, None, notes)
+    tables = diagnose(job.fold, _builder(task, job), job.chosen[task.key], task)
+    return Fit((), 0, True, (), None, None, tables=tables)

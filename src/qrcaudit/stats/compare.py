@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
-from qrcaudit.core.words import METRICS, one_of
+from qrcaudit.core.words import one_of
 from qrcaudit.stats.bounds import Contrast, least_gain, verdict
 from qrcaudit.stats.planner import settle
-from qrcaudit.targets.metrics import by_group, row_values, span
+from qrcaudit.stats.units import by_unit
+from qrcaudit.targets.metrics import METRICS
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,7 @@ def compare(
                 f"Baseline {name!r} has {len(theirs)} replicates and the candidate {len(ours)}. "
                 "Give both the same replicates, in the same order."
             )
-        differences = ours - theirs if units is None else by_group(ours - theirs, units)
-        contrasts[name] = Contrast.of(differences, span(metric))
+        contrasts[name] = Contrast.of(by_unit(ours - theirs, units), METRICS[metric].span)
 
     estimate, lower, upper = least_gain(contrasts.values(), alpha, cells)
     label = verdict(lower, upper, margin)
@@ -118,24 +118,25 @@ def _array(name: str, given: ArrayLike) -> Array:
 
 def _values(name: str, given: ArrayLike, metric: str, classes: Array, codes: Array) -> Array:
     """Per-row values of one model, shape (replicates, rows)."""
-    output = _array(name, given)
-    shape = (len(codes), len(classes)) if metric == "log-loss" else (len(codes),)
+    output, kind = _array(name, given), METRICS[metric]
+    chances = kind.output == "probabilities"
+    shape = (len(codes), len(classes)) if chances else (len(codes),)
     if output.shape == shape:
         output = output[None]
     if output.shape[1:] != shape:
         wanted = ", ".join(map(str, shape))
-        content = "probabilities" if metric == "log-loss" else "predicted classes"
+        content = "probabilities" if chances else "predicted classes"
         raise InputError(
             f"The {name} has the shape {output.shape}, but {metric} on these labels needs "
             f"{content} of shape (replicates, {wanted})."
         )
-    if metric == "log-loss":
+    if chances:
         numeric = output.dtype.kind in "fiub"
         if not numeric or output.min() < 0 or np.abs(output.sum(axis=2) - 1).max() > 0.01:
             raise InputError(f"The {name} must hold probabilities that sum to 1 in each row.")
-        return np.stack([row_values(metric, codes, codes, len(classes), p) for p in output])
-    predictions = _class_codes(name, output, classes, metric)
-    return np.stack([row_values(metric, codes, row, len(classes)) for row in predictions])
+    else:
+        output = _class_codes(name, output, classes, metric)
+    return np.stack([kind.row_values(codes, replicate) for replicate in output])
 
 
 def _class_codes(name: str, output: Array, classes: Array, metric: str) -> Array:

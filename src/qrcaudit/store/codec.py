@@ -8,13 +8,18 @@ import hashlib
 import io
 import json
 import zlib
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from qrcaudit.core.fitting import Array, Budget, Cost, Fit, Readout, Trial
+from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import plain
 from qrcaudit.core.plan import Outcome
+from qrcaudit.store.migrations import migrated
+
+Value = TypeVar("Value")
 
 
 def _pack(content: bytes, level: int, label: tuple[object, ...]) -> bytes:
@@ -59,17 +64,9 @@ def outcome_to_json(outcome: Outcome) -> dict[str, Any]:
     return {**plain(outcome), "fit": {**plain(outcome.fit), "arrays": list(outcome.fit.arrays)}}
 
 
-def outcome_from_json(values: dict[str, Any]) -> Outcome:
-    fit = values["fit"]
-    parts: dict[str, Any] = {
-        "trials": tuple(Trial(**trial) for trial in fit["trials"]),
-        "arrays": {},
-        "edges": tuple(fit["edges"]),
-        "cost": Cost(**fit["cost"]) if fit["cost"] else None,
-    }
-    nested = {
-        "budget": Budget(**values["budget"]),
-        "readout": Readout(**values["readout"]),
-        "fit": Fit(**{**fit, **parts}),
-    }
-    return Outcome(**{**values, **nested})
+def decoded(kind: type[Value], values: Any) -> Value:
+    """A stored value of any format, as today's type."""
+    return _adapter(kind).validate_python(migrated(kind, values))
+
+
+_adapter: Any = cache(TypeAdapter)

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from qrcaudit.core.errors import InputError, WorkError
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "run.sqlite"
 _LOCK_NAME = "run.lock"
 _APPLICATION_ID = int.from_bytes(b"QRCA")

@@ -90,9 +90,9 @@ def _version(number: int, edition: bytes, plan: bytes) -> tuple[Edition, Plan | 
     """One version of the study. Either half of its row is enough for the history."""
     sound = None
     with suppress(zlib.error):
-        sound = Plan.from_json(codec.unpack_json(plan, "plan", number))
+        sound = codec.decoded(Plan, codec.unpack_json(plan, "plan", number))
     try:
-        return Edition(**codec.unpack_json(edition, "edition", number)), sound
+        return codec.decoded(Edition, codec.unpack_json(edition, "edition", number)), sound
     except zlib.error:
         if sound is None:
             raise

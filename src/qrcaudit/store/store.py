@@ -14,8 +14,16 @@ from qrcaudit.core.errors import WorkError
 from qrcaudit.core.fitting import Array, FoldRecord, Settings
 from qrcaudit.core.keys import key_of, plain
 from qrcaudit.core.plan import AnswerKey, Outcome, Plan
+from qrcaudit.core.rule import Rule
 from qrcaudit.store import codec
-from qrcaudit.store.database import DamagedStore, check_destination, connect, explained, locked
+from qrcaudit.store.database import (
+    FORMAT,
+    DamagedStore,
+    check_destination,
+    connect,
+    explained,
+    locked,
+)
 
 REPAIR_NOTE = "repair"  # the key of the record that a repair leaves
 
@@ -29,7 +37,7 @@ class Edition:
     created: str
     results_before: int  # outcomes that already existed when it was first run
     replicates: int
-    audit: Settings
+    audit: Rule
     # By a cell's identity, then a baseline's name: its claim, and its first task's key.
     cells: dict[str, dict[str, list[str]]]
     environment: Settings
@@ -71,7 +79,10 @@ class Store:
 
     def editions(self) -> list[Edition]:
         rows = self._rows("SELECT edition FROM plans ORDER BY number")
-        return [Edition(**self._json(data, "edition", n)) for n, (data,) in enumerate(rows, 1)]
+        return [
+            codec.decoded(Edition, self._json(data, "edition", n))
+            for n, (data,) in enumerate(rows, 1)
+        ]
 
     def plan(self) -> Plan:
         """The study as it was last run."""
@@ -82,13 +93,13 @@ class Store:
             raise WorkError(
                 f"The run in {self.folder} stopped before it began. Repeat `qrcaudit run`."
             )
-        return Plan.from_json(self._json(rows[0][0], "plan", rows[0][1]))
+        return codec.decoded(Plan, self._json(rows[0][0], "plan", rows[0][1]))
 
     def plans(self) -> Iterator[Plan]:
         """Every version's plan, oldest first, except those that were lost to damage."""
         for data, number in self._scan("plans", "plan, number"):
             if data != b"":
-                yield Plan.from_json(self._json(data, "plan", number))
+                yield codec.decoded(Plan, self._json(data, "plan", number))
 
     def done(self) -> set[str]:
         return {key for (key,) in self._rows("SELECT key FROM outcomes")}
@@ -99,7 +110,11 @@ class Store:
     def outcome(self, key: str) -> Outcome | None:
         """A task's record, without its arrays."""
         rows = self._rows("SELECT record FROM outcomes WHERE key = ?", key)
-        return codec.outcome_from_json(self._json(rows[0][0], key)) if rows else None
+        if not rows:
+            return None
+        values = self._json(rows[0][0], key)
+        values["fit"]["arrays"] = {}
+        return codec.decoded(Outcome, values)
 
     def array(self, key: str, name: str) -> Array | None:
         rows = self._rows("SELECT data FROM arrays WHERE key = ? AND name = ?", key, name)
@@ -150,6 +165,7 @@ class Store:
                     codec.pack_json(plan, "plan", number),
                 )
                 transaction.execute("INSERT INTO plans VALUES (?, ?, ?)", row)
+                transaction.execute(f"PRAGMA user_version = {FORMAT}")
 
     def add(
         self, folds: dict[str, FoldRecord], outcomes: Iterable[Outcome], failures: dict[str, str]

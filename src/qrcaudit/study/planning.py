@@ -8,7 +8,8 @@ from itertools import product
 from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
 from qrcaudit.core.keys import key_of
-from qrcaudit.core.plan import CANDIDATE, SHIFTED, Arm, Cell, Plan
+from qrcaudit.core.plan import CANDIDATE, SHIFTED, Arm, Cell, DataSummary, Plan
+from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold, split_sizes
@@ -73,7 +74,7 @@ class _Planner:
             seed=study.seed,
             replicates=study.replicates,
             budget=self.budget,
-            audit={**study.audit.model_dump(), "metrics": metrics},
+            audit=Rule(**{**study.audit.model_dump(), "metrics": metrics}),
             cells=tuple(cells.values()),
             datasets={dataset.name: self._describe(dataset) for dataset in datasets},
             study=json.loads(json.dumps(study.model_dump(exclude_unset=True), default=_type_name)),
@@ -161,13 +162,20 @@ class _Planner:
                 "train_fraction": fold.train_fraction,
                 "qubits": candidate.qubits,
                 "width": candidate.model.readout.keep or candidate.width,
-                "measured": maker is not self.simulated,
             }
             if isinstance(maker, Counted) and settings.get("shots") == "all":
                 known["shots_available"] = (candidate.shots or 0) // len(maker.counts)
             diagnostics = self._diagnostics(candidate, arms[0])
             cell = Cell(
-                dataset.name, cell_label(axes), axes, known, arms, work.test_set(fold), diagnostics
+                dataset.name,
+                cell_label(axes),
+                axes,
+                known,
+                arms,
+                work.test_set(fold),
+                diagnostics,
+                candidate.qubits,
+                measured=maker is not self.simulated,
             )
             yield cell
             if dataset.x_shift is not None:
@@ -187,21 +195,20 @@ class _Planner:
         expected = Forecast(0.3 + 2e-4 * 2**qubits + fitting.seconds, fitting.memory + 2e8)
         return (self.work.add(replace(self.work.tasks[first], after=first), expected),)
 
-    def _describe(self, dataset: Dataset) -> Settings:
+    def _describe(self, dataset: Dataset) -> DataSummary:
         fold, _ = next(self._folds(dataset))
         if dataset.name in self.measured:
             dataset = self.measured[dataset.name].described(fold)
-        return {
-            "digest": dataset.digest,
-            "train": fold.train,
-            "validation": fold.validation,
-            "test": fold.test,
-            "pool": len(dataset.x_train) - (0 if len(dataset.x_test) else fold.test),
-            "pca_rows": fold.pca_rows,
-            "classes": list(dataset.class_names),
-            "warnings": list(dataset.warnings),
-            "disguised": list(dataset.disguised),
-        }
+        pool = len(dataset.x_train) - (0 if len(dataset.x_test) else fold.test)
+        sizes = (fold.train, fold.validation, fold.test, pool)
+        return DataSummary(
+            dataset.digest,
+            *sizes,
+            fold.pca_rows,
+            dataset.class_names,
+            dataset.warnings,
+            dataset.disguised,
+        )
 
 
 def _type_name(thing: object) -> str:

@@ -90,12 +90,13 @@ class Work:
         name = key_of("test set", fold.dataset, fold.seed, fold.test, fold.order, shifted)
         if name not in self.answer_keys:
             dataset = self.datasets[fold.dataset]
-            rows, offset = folds.test_rows(dataset, fold), 0
+            sampling = folds.sampling_of(dataset, fold)
+            rows, offset = sampling.test_rows(), 0
             available = len(dataset.x_test) or len(dataset.x_train) - fold.train - fold.validation
             if shifted:
                 rows, offset = folds.shift_rows(dataset), len(rows)
                 available = len(rows)
-            labels, groups = folds.labels_of(dataset, rows), folds.groups_of(dataset, rows)
+            labels, groups = dataset.labels[rows], sampling.units(rows)
             self.answer_keys[name] = AnswerKey(
                 rows, labels, dataset.classes, available, offset, groups
             )

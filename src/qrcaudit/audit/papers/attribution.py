@@ -19,7 +19,7 @@ from qrcaudit.audit.papers.shared import CONTROL
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.plan import CANDIDATE, Cell
 from qrcaudit.stats.fieller import fieller
-from qrcaudit.targets.metrics import span
+from qrcaudit.targets.metrics import METRICS
 
 _NEEDS_CONTROL = f"{CONTROL} = {{}} under [baselines], with a simulated reservoir"
 _DOMINANT = {"positive": "observables", "negative": "dynamics", "unresolved": "unresolved"}
@@ -79,7 +79,7 @@ def _tau(context: Context, cases: list[Case], family: int) -> Row:
 
 def _effect(context: Context, cell: Cell, differences: Array, family: int) -> Row:
     """The paper's two-sided bootstrap interval, and calibrated bounds that pay for the family."""
-    alpha = context.rule["alpha"]
+    alpha = context.rule.alpha
     contrast = context.evidence.contrast(cell, differences, shared.metric_of(context))
     published = shared.bootstrap(context, [shared.by_replicate([contrast])], alpha / 2)
     ours = contrast.bounds(alpha / family)
@@ -111,7 +111,7 @@ def attribution(context: Context) -> list[Analysis]:
     }
     summary = (
         "ρ is the gain from optimized observables over the gain from entanglement, at an equal "
-        f"budget. Of {len(rows)} bins, with a guard of {context.rule['guard']:g}, it is "
+        f"budget. Of {len(rows)} bins, with a guard of {context.rule.guard:g}, it is "
         f"undefined in {sum(row['ratio'] is None for row in rows)}, and Fieller's interval is "
         f"unbounded in {sum(math.isinf(row['fieller_upper']) for row in rows)}. What adds more "
         f"is, as published, {_tally(rows, 'dominant')}; by the calibrated Shapley split, "
@@ -154,11 +154,11 @@ def _bin(context: Context, pairs: list[Pair], family: int) -> Row:
     row["fieller_lower"], row["fieller_upper"] = fieller(
         context.evidence.units(cell, x),
         context.evidence.units(cell, y),
-        context.rule["alpha"] / family,
-        span(shared.metric_of(context)),
+        context.rule.alpha / family,
+        METRICS[shared.metric_of(context)].span,
     )
     lead, dominant = _effect(context, cell, x - y, family), "undefined"
-    if abs(row["dynamics"]) > context.rule["guard"]:
+    if abs(row["dynamics"]) > context.rule.guard:
         row["ratio"] = row["observables"] / row["dynamics"]
         # ρ > 1 means dominance only where the denominator is surely positive.
         ordered = effects["dynamics"]["sign"] == "positive"

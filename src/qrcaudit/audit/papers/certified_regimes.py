@@ -29,7 +29,7 @@ class Regime:
 
 def rule(context: Context, family: list[Case]) -> list[Ruling]:
     regimes = [_regime(context, case) for case in family]
-    certificates = _certificates(context, regimes, context.rule["alpha"], context.rule["margin"])
+    certificates = _certificates(context, regimes, context.rule.alpha, context.rule.margin)
     return list(map(_ruling, regimes, certificates))
 
 
@@ -68,7 +68,7 @@ def _regimes(context: Context) -> Analysis:
     if not (claims := shared.claims_of(context)):
         lack = "It needs a classical baseline, such as random-features = {} under [baselines]."
         return Analysis(name, title, not_run=lack)
-    claim, policy = claims[0], (context.rule["alpha"], context.rule["margin"])
+    claim, policy = claims[0], (context.rule.alpha, context.rule.margin)
     # Holm's family holds every metric, though the tables show only the first.
     regimes = [_regime(context, case) for case in context.cases if case.claim == claim]
     swept = {
@@ -148,7 +148,7 @@ def _costs(context: Context, cases: list[Case]) -> str:
     }
     sentence = (
         f"Each gain in {shared.metric_of(context)} is over the cell's strongest baseline, less "
-        f"{context.rule['cost_weight']:g} times the difference in normalized counted cost."
+        f"{context.rule.cost_weight:g} times the difference in normalized counted cost."
     )
     if unknown:
         sentence += (

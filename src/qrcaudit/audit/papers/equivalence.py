@@ -18,7 +18,7 @@ def gate_closed(context: Context, cell: Cell, baseline: str) -> bool:
         ours, theirs = map(context.evidence.sketch, keys)
         if ours is None or theirs is None:
             return False
-        if not in_sample_transport(ours[0], theirs[0]).closed(context.rule["gate"]):
+        if not in_sample_transport(ours[0], theirs[0]).closed(context.rule.gate):
             return False
     return True
 
@@ -38,7 +38,7 @@ def equivalence(context: Context) -> Analysis:
         f"Of {len(rows):,} pairs of feature maps, the published gate finds "
         f"{sum(row['gate'] == 'closed' for row in rows):,} equivalent and the held-out gate "
         f"{sum(row['held_out_gate'] == 'closed' for row in rows):,}, at a threshold of "
-        f"{context.rule['gate']:g}. A gate closes only if it does in every replicate; the numbers "
+        f"{context.rule.gate:g}. A gate closes only if it does in every replicate; the numbers "
         "below are the first replicate's. An open gate is no evidence of an advantage."
     )
     tables = {"gates": rows, "gate_ranges": [_ranges(*key, own) for key, own in pairs.items()]}
@@ -52,7 +52,7 @@ def _row(context: Context, case: Case, baseline: str) -> Row | None:
     if ours is None or theirs is None:
         return None
     transport, held = in_sample_transport(ours[0], theirs[0]), held_out_gate(ours, theirs)
-    closed = transport.closed(context.rule["gate"]) and gate_closed(context, cell, baseline)
+    closed = transport.closed(context.rule.gate) and gate_closed(context, cell, baseline)
     least, largest = transport.metric_range or (None, None)
     return {
         **shared.place(cell),

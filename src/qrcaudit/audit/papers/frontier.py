@@ -16,7 +16,7 @@ from qrcaudit.audit.papers.shared import FEEDBACK
 from qrcaudit.audit.scores import mean_cost
 from qrcaudit.core.plan import CANDIDATE
 from qrcaudit.stats.pareto import efficient
-from qrcaudit.targets.metrics import as_reported
+from qrcaudit.targets.metrics import METRICS
 
 _NAME, _TITLE = "simulability-aware.frontier", "The frontier of score, run cost and simulation cost"
 _MARGINS = (0.0, 0.005, 0.01, 0.02, 0.03)
@@ -45,7 +45,7 @@ def frontier(context: Context) -> Analysis:
     summary = [
         f"Of {len(rows):,} candidates, {statuses.count('infeasible'):,} exceed a budget, "
         f"{statuses.count('failure'):,} cost more than {FEEDBACK} without beating it by more than "
-        f"{context.rule['failure_margin']:g}, and {statuses.count('retained'):,} are retained; "
+        f"{context.rule.failure_margin:g}, and {statuses.count('retained'):,} are retained; "
         f"{sum(row['efficient'] for row in rows):,} of those are Pareto efficient, including "
         f"{sum(row['efficient'] for row in best)} of the {len(best)} maximizers of utility.",
         f"The simulation cost is that of the cheapest imitation within the margin for {imitated:,} "
@@ -67,19 +67,17 @@ def _point(context: Context, case: Case, imitation: Row | None) -> Row:
     if not case.judgeable or ours is None or theirs is None:
         return row | {"status": shared.obstacle(case) or "no cost"}
     gain = case.gains[FEEDBACK]
-    score = as_reported(case.metric, float(shared.averaged(context, [cell], CANDIDATE).mean()))
-    bounds = gain.bounds(rule["alpha"] / shared.family_of(context))
+    score = METRICS[case.metric].sign * float(shared.averaged(context, [cell], CANDIDATE).mean())
+    bounds = gain.bounds(rule.alpha / shared.family_of(context))
     numbers = (score, gain.mean, *bounds, ours.operations, theirs.operations, ours.memory)
     row |= zip(_NUMBERS, numbers, strict=True)
     row |= {"simulation_cost": ours.operations, "simulated_by": _OWN_ENGINE}
     if imitation and imitation["operations"] < ours.operations:
         row |= {"simulation_cost": imitation["operations"], "simulated_by": imitation["model"]}
-    affordable = rule["run_budget"] is None or ours.operations <= rule["run_budget"]
-    if not affordable or ours.memory > rule["memory_budget"]:
+    affordable = rule.run_budget is None or ours.operations <= rule.run_budget
+    if not affordable or ours.memory > rule.memory_budget:
         return row | {"status": "infeasible"}
-    return row | {
-        "status": "failure" if _fails(row, "gain", rule["failure_margin"]) else "retained"
-    }
+    return row | {"status": "failure" if _fails(row, "gain", rule.failure_margin) else "retained"}
 
 
 def _fails(row: Row, gain: str, margin: float) -> bool:
@@ -92,13 +90,13 @@ def _rank(context: Context, rows: list[Row]) -> None:
     run, simulation = (max(r[key] for r in rows) or 1.0 for key in ("run_cost", "simulation_cost"))
 
     def merits(row: Row) -> tuple[float, float, float]:
-        return as_reported(metric, row["score"]), -row["run_cost"], -row["simulation_cost"]
+        return METRICS[metric].sign * row["score"], -row["run_cost"], -row["simulation_cost"]
 
     for row in rows:
         row["utility"] = (
             merits(row)[0]
-            - context.rule["cost_weight"] * row["run_cost"] / run
-            - context.rule["simulation_weight"] * row["simulation_cost"] / simulation
+            - context.rule.cost_weight * row["run_cost"] / run
+            - context.rule.simulation_weight * row["simulation_cost"] / simulation
         )
     if retained := [row for row in rows if row["status"] == "retained"]:
         for row, flag in zip(retained, efficient(list(map(merits, retained))), strict=True):
@@ -116,5 +114,5 @@ def _growth(context: Context, rows: list[Row]) -> list[Row]:
             "feasible": len(feasible),
             **{n: sum(_fails(r, gain, margin) for r in feasible) for n, gain in columns.items()},
         }
-        for margin in sorted({*_MARGINS, context.rule["failure_margin"]})
+        for margin in sorted({*_MARGINS, context.rule.failure_margin})
     ]

@@ -96,7 +96,7 @@ def _summary(context: Context, members: list[Member], full: list[Member], family
         alignment
         for _, arm in members
         for outcome in evidence.outcomes(arm)
-        if (alignment := outcome.fit.notes.get("alignment")) is not None
+        if (alignment := outcome.fit.notes.alignment) is not None
     ]
     gains = [_priced_gain(context, *member) for member in members]
     row = {
@@ -115,7 +115,7 @@ def _summary(context: Context, members: list[Member], full: list[Member], family
             for each in (members, full)
         )
         contrast = evidence.contrast(members[0][0].cell, ours - theirs, metric)
-        lower, upper = contrast.bounds(context.rule["alpha"] / family)
+        lower, upper = contrast.bounds(context.rule.alpha / family)
         row |= {
             "versus_full": contrast.mean,
             "versus_full_lower": lower,
@@ -140,7 +140,7 @@ def _class_errors(context: Context, members: list[Member]) -> list[Row]:
     labels = evidence.answer_key(cell.test_set).labels
     right = sum(evidence.values(case.cell, arm, "accuracy").mean(axis=0) for case, arm in members)
     hits, sizes = np.bincount(labels, weights=right) / len(members), np.bincount(labels)
-    names = evidence.plan.datasets[cell.source]["classes"]
+    names = evidence.plan.datasets[cell.source].classes
     return [
         {"class": str(names[code]), "error": 1 - float(hits[code] / sizes[code])}
         for code in np.flatnonzero(sizes)

@@ -18,7 +18,7 @@ def rule(context: Context, family: list[Case]) -> list[Ruling]:
 
 def _ruling(context: Context, case: Case) -> Ruling:
     gains = shared.by_replicate(case.gains.values())
-    lower, upper = shared.bootstrap(context, [gains], context.rule["alpha"])
+    lower, upper = shared.bootstrap(context, [gains], context.rule.alpha)
     verdict, reason = {
         "positive": ("advantage", "supported"),
         "negative": ("disadvantage", "not supported"),
@@ -73,7 +73,7 @@ def _allocation(context: Context) -> Analysis:
         needs = [
             _replicates_needed(context, case)
             for case in cases
-            if calibrated(case, rule["alpha"], rule["margin"], context.family[case.claim]).verdict
+            if calibrated(case, rule.alpha, rule.margin, context.family[case.claim]).verdict
             == "unresolved"
         ]
         helped = [need for need in needs if need]
@@ -110,5 +110,5 @@ def _replicates_needed(context: Context, case: Case) -> int | None:
     """On the present test rows; None if replicates alone cannot settle the case."""
     pilots, rule = list(case.gains.values()), context.rule
     family = context.family[case.claim]
-    design = settle(pilots, rule["alpha"], rule["margin"], family, pilots[0].rows)
+    design = settle(pilots, rule.alpha, rule.margin, family, pilots[0].rows)
     return design.replicates if design and not design.more_rows_than_available else None

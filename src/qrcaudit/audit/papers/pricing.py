@@ -29,7 +29,7 @@ def penalties(context: Context, ours: Arm, theirs: Arm) -> Array:
     if first is None or second is None:
         return np.zeros(len(ours.keys))
     shares = (first - second) / np.maximum(np.maximum(first, second), 1.0)
-    return context.rule["cost_weight"] * shares.mean(axis=1)
+    return context.rule.cost_weight * shares.mean(axis=1)
 
 
 def priced(context: Context, case: Case) -> Case:

@@ -20,7 +20,7 @@ def readout_boundary(context: Context) -> Analysis:
     path: list[Row] = []
     for model, own in shared.groups(arms.values(), lambda arm: arm.name).items():
         notes = (outcome.fit.notes for arm in own for outcome in evidence.outcomes(arm))
-        if fits := [each["ridge"] for each in notes if "ridge" in each]:
+        if fits := [each.ridge for each in notes if each.ridge]:
             models.append({"model": model, **_model_row(fits)})
             path += [{"model": model, **row} for row in _path_rows(fits)]
     if not models:

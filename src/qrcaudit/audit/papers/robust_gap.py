@@ -17,8 +17,7 @@ from qrcaudit.audit.ladder import size
 from qrcaudit.audit.papers import shared
 from qrcaudit.core.plan import CANDIDATE, Arm, Cell
 from qrcaudit.stats.bounds import Contrast, least_gain, verdict
-from qrcaudit.study.file.schema import Weight
-from qrcaudit.targets.metrics import as_reported
+from qrcaudit.targets.metrics import METRICS
 
 _NAME, _TITLE = "parity-locked.robust-gap", "The robust gap over hardness tiers"
 _STRATUM = ("noise", "shots")
@@ -66,7 +65,7 @@ def robust_gap(context: Context) -> Analysis:
         for split in ("test", "validation") if feasible else ():
             best = configurations[max(feasible, key=lambda i: rows[i][split])]
             # A choice made on the test rows has looked at every configuration.
-            family = len(context.rule["metrics"]) * (len(rows) if split == "test" else 1)
+            family = len(context.rule.metrics) * (len(rows) if split == "test" else 1)
             gap, tiers = _judged(context, best, family + shared.dropped(context))
             chosen = {"claim": claim, "chosen_on": split, "configuration": best.label}
             tables["robust_gap"].append({**chosen, **gap})
@@ -84,9 +83,9 @@ def robust_gap(context: Context) -> Analysis:
 
 
 def _weight(context: Context, cell: Cell) -> float:
-    if not context.rule["weights"]:
+    if not context.rule.weights:
         return 1.0
-    entries = (Weight(**entry) for entry in context.rule["weights"])
+    entries = context.rule.weights
     return next((entry.weight for entry in entries if entry.covers(cell.settings)), 0.0)
 
 
@@ -140,7 +139,7 @@ def _configuration_row(context: Context, claim: str, configuration: Configuratio
 
 def _validation_gain(evidence: Evidence, cell: Cell, baseline: str) -> float:
     def score(arm: Arm) -> float:
-        return fmean(each.fit.trials[each.fit.best].score for each in evidence.outcomes(arm))
+        return fmean(each.fit.chosen.score for each in evidence.outcomes(arm))
 
     return score(cell.candidate) - score(shared.arm_of(cell, baseline))
 
@@ -189,12 +188,12 @@ def _label(supported: bool, tiers: list[str], wanted: str) -> str:
 def _bounds(
     context: Context, gains: list[dict[str, Contrast]], family: int, tiers: list[Tier]
 ) -> Row:
-    alpha = context.rule["alpha"]
+    alpha = context.rule.alpha
     strata = [shared.by_replicate(each.values()) for each in gains]
     lower, upper = shared.bootstrap(context, strata, alpha)
     estimate, low, high = least_gain((c for each in gains for c in each.values()), alpha, family)
     twin = any("closed" in case.gates.values() for tier in tiers for case in tier.cases)
-    word = "equivalent-features" if twin else verdict(low, high, context.rule["margin"])
+    word = "equivalent-features" if twin else verdict(low, high, context.rule.margin)
     ours = {"calibrated_lower": low, "calibrated_upper": high, "calibrated_verdict": word}
     return {"estimate": estimate, "lower": lower, "upper": upper, **ours}
 
@@ -209,7 +208,9 @@ def _scores(context: Context, chosen: Configuration) -> list[Row]:
                 arms = [cell.arm(name) for cell in own]
                 score = None
                 if all(arm and context.evidence.complete(arm) for arm in arms):
-                    score = as_reported(metric, float(shared.averaged(context, own, name).mean()))
+                    score = METRICS[metric].sign * (
+                        float(shared.averaged(context, own, name).mean())
+                    )
                 where = {"dataset": tier.dataset, "tier": tier.hardness, "noise": noise}
                 rows.append({**where, "model": name, "score": score})
     return rows
@@ -232,7 +233,7 @@ def _remarks(context: Context, tables: dict[str, list[Row]]) -> list[str]:
     cells = context.evidence.plan.cells
     tiers = {cell.dataset: shared.tier_of(context, cell) for cell in cells}
     strata = {shared.stratum_of(cell) for cell in cells if _weight(context, cell) > 0}
-    weights = "the study's weights" if context.rule["weights"] else "equal weights"
+    weights = "the study's weights" if context.rule.weights else "equal weights"
     remarks = [
         f"Tiers: {', '.join(f'{name} is {tier}' for name, tier in tiers.items())}. Gains are "
         f"averaged over the noise-shot grid with {weights}, and easy tiers stay out of "

@@ -37,7 +37,7 @@ def groups(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[
 
 
 def metric_of(context: Context) -> str:
-    return context.rule["metrics"][0]
+    return context.rule.metrics[0]
 
 
 def claims_of(context: Context) -> list[str]:
@@ -99,7 +99,7 @@ def unjudged(cases: Sequence[Case]) -> list[str]:
 
 
 def tier_of(context: Context, cell: Cell) -> str:
-    return {**_USUAL_TIERS, **context.rule["tiers"]}.get(cell.source, "mid")
+    return {**_USUAL_TIERS, **context.rule.tiers}.get(cell.source, "mid")
 
 
 def stratum_of(cell: Cell) -> tuple[float | str, str]:

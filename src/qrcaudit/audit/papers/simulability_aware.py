@@ -20,7 +20,7 @@ from qrcaudit.audit.papers.shared import CONTROL, FEEDBACK
 from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import CANDIDATE
 from qrcaudit.stats import published
-from qrcaudit.targets.metrics import as_reported, span
+from qrcaudit.targets.metrics import METRICS
 
 _ALPHAS, _MARGINS, _REPLICATES = (0.10, 0.05, 0.01), (0.0, 0.005, 0.01, 0.02), (8, 12, 16)
 _SHUFFLED_CONDITIONS = 200  # in all, so that a small grid is shuffled many times
@@ -32,13 +32,13 @@ _TITLES = {
 
 
 def rule(context: Context, family: list[Case]) -> list[Ruling]:
-    alpha, margin = context.rule["alpha"], context.rule["margin"]
+    alpha, margin = context.rule.alpha, context.rule.margin
     gains = [shared.by_replicate(case.gains.values()) for case in family]
     rulings = []
     found = published.hoeffding_gate(gains, alpha, context.family[family[0].claim], 1.0)
     for case, each in zip(family, found, strict=True):
         # A family may mix metrics, and the radius grows with each one's range.
-        lower = each.estimate - span(case.metric) * (each.estimate - each.lower)
+        lower = each.estimate - METRICS[case.metric].span * (each.estimate - each.lower)
         positive = replace(each, lower=lower).positive(margin)
         words = ("advantage", "positive regime") if positive else ("unresolved", "null result")
         rulings.append(Ruling(each.estimate, lower, math.inf, *words))
@@ -63,7 +63,7 @@ def _gates(
 ) -> tuple[list[published.Concentration], ...]:
     """The gate as published and as corrected, for judgeable cases."""
     gains = [shared.by_replicate(case.gains.values()) for case in cases]
-    family, extent = shared.family_of(context), span(shared.metric_of(context))
+    family, extent = shared.family_of(context), METRICS[shared.metric_of(context)].span
     return tuple(
         published.hoeffding_gate(gains, alpha, family, extent, corrected=corrected)
         for corrected in (False, True)
@@ -71,7 +71,7 @@ def _gates(
 
 
 def _conditions(context: Context, cases: list[Case]) -> Analysis:
-    alpha, margin, metric = context.rule["alpha"], context.rule["margin"], shared.metric_of(context)
+    alpha, margin, metric = context.rule.alpha, context.rule.margin, shared.metric_of(context)
     judged = [case for case in cases if case.judgeable]
     gates = zip(*_gates(context, judged, alpha), strict=True)
     rows = [
@@ -95,7 +95,7 @@ def _conditions(context: Context, cases: list[Case]) -> Analysis:
         published.hoeffding_radius(replicates, alpha),
         published.corrected_radius(replicates, alpha / shared.family_of(context)),
     )
-    first, second = (size(span(metric) * radius, metric) for radius in radii)
+    first, second = (size(METRICS[metric].span * radius, metric) for radius in radii)
     summary = [
         headline,
         f"At {replicates} replicates the published radius is {first}, and {second} once corrected "
@@ -119,7 +119,7 @@ def _gate_row(
         blank = ("lift", "lower", "holm_p", "test", "gain", "corrected_lower", "stability")
         reason = shared.obstacle(case)
         return {**dict.fromkeys(blank), "status": reason, "corrected_status": reason}
-    margin, (theirs, corrected) = context.rule["margin"], gates
+    margin, (theirs, corrected) = context.rule.margin, gates
     lifts = shared.by_replicate(case.gains.values()).min(axis=0)
     means = published.resampled_means(lifts, stream(context.evidence.plan.seed, "bootstrap"))
     return {
@@ -173,7 +173,7 @@ def _scores(context: Context, cases: list[Case]) -> list[Row]:
             for name, gain in case.gains.items():
                 scores.setdefault(name, []).append(score - gain.mean)
         rows += [
-            {"dataset": dataset, "model": name, "score": as_reported(metric, fmean(each))}
+            {"dataset": dataset, "model": name, "score": METRICS[metric].sign * fmean(each)}
             for name, each in scores.items()
         ]
     return rows
@@ -185,13 +185,13 @@ def _sweep(context: Context, cases: list[Case]) -> Analysis:
     shuffles = min(20, math.ceil(_SHUFFLED_CONDITIONS / len(judged)))
     variants = [_variants(context, case, counts, shuffles) for case in judged]
     rows = []
-    for count, alpha in product(counts, sorted({*_ALPHAS, context.rule["alpha"]})):
+    for count, alpha in product(counts, sorted({*_ALPHAS, context.rule.alpha})):
         real, *controls = (
             _positives(context, [each[count, draw] for each in variants], alpha)
             for draw in range(1 + shuffles)
         )
         lower = real.pop("lower")
-        for margin in sorted({*_MARGINS, context.rule["margin"]}):
+        for margin in sorted({*_MARGINS, context.rule.margin}):
             row: Row = {"replicates": count, "alpha": alpha, "margin": margin}
             for name in _RULES:
                 false = sum(bound > margin for each in controls for bound in each[name])

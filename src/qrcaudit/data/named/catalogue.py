@@ -21,7 +21,7 @@ from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.named.download import DownloadError, cache_folder, download
 from qrcaudit.data.readers import binary
 from qrcaudit.data.readers.arrays import read_arrays
-from qrcaudit.data.sampling.splits import fair_order
+from qrcaudit.data.sampling.independent import fair_order
 
 
 @dataclass(frozen=True)

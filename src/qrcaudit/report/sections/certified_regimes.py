@@ -139,7 +139,7 @@ def _gate(analysis: Analysis, audit: Audit) -> list[Block]:
     def points(x: str, y: str) -> list[Points]:
         return [Points(name, column(own, x), column(own, y)) for name, own in baselines.items()]
 
-    threshold = [Reference(audit.rule["gate"], "threshold", "x")]
+    threshold = [Reference(audit.rule.gate, "threshold", "x")]
     panels: list[Panel] = [
         Scatter(
             points("residual", "held_out_residual"),

@@ -15,18 +15,18 @@ _BOUNDS = {"estimate": "Gain", "lower": "Lower", "upper": "Upper"}
 
 
 def section(audit: Audit) -> Section:
-    policy = audit.rule["policy"]
+    policy = audit.rule.policy
     rows = [
         {
             **plain(found),
             **plain(found.calibrated),
             "published": found.verdict,
             "published_lower": found.lower,
-            "note": _note(found, audit.rule["margin"]),
+            "note": _note(found, audit.rule.margin),
         }
         for found in audit.claims
     ]
-    place = {**_PLACE, **({"metric": "Metric"} if len(audit.rule["metrics"]) > 1 else {})}
+    place = {**_PLACE, **({"metric": "Metric"} if len(audit.rule.metrics) > 1 else {})}
     headings = {**place, **_BOUNDS, "verdict": "Verdict", "strongest": "Strongest baseline"}
     if policy != "calibrated":
         headings |= {"published": f"Under {policy}", "published_lower": "Its lower bound"}
@@ -69,7 +69,7 @@ def _note(found: Finding, margin: float) -> str:
 
 
 def _disagreement(audit: Audit) -> list[Block]:
-    policy = audit.rule["policy"]
+    policy = audit.rule.policy
     if policy == "calibrated":
         return []
     wins = [(f.verdict == "advantage", f.calibrated.verdict == "advantage") for f in audit.claims]
@@ -102,7 +102,7 @@ def _forests(audit: Audit) -> list[Block]:
             family = sorted(finished, key=lambda f: -f.calibrated.estimate)[:_MOST_FOREST_ROWS]
             cut = True
         rows = [(_label(found, audit), found) for found in family]
-        panels += [forest(rows, audit.rule["margin"], answer.claim)] if rows else []
+        panels += [forest(rows, audit.rule.margin, answer.claim)] if rows else []
     which = f"the {_MOST_FOREST_ROWS} most favourable cells" if cut else "each cell"
     long = max((len(row.label) for panel in panels for row in panel.rows), default=0) > 36
     caption = f"Gains and calibrated bounds in {which}."
@@ -114,6 +114,6 @@ def _label(found: Finding, audit: Audit) -> str:
     parts = [
         found.dataset if several else "",
         "" if found.cell == "default" else found.cell,
-        found.metric if len(audit.rule["metrics"]) > 1 else "",
+        found.metric if len(audit.rule.metrics) > 1 else "",
     ]
     return ", ".join(filter(None, parts))

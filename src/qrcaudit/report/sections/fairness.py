@@ -10,7 +10,7 @@ _UNVERIFIABLE = ("preprocessing", "budget")
 
 
 def parity_section(audit: Audit) -> Section:
-    measured = any(cell.settings.get("measured") for cell in audit.plan.cells)
+    measured = any(cell.measured for cell in audit.plan.cells)
     failed = {violation["check"] for violation in audit.violations}
 
     def result(check: str) -> str:
@@ -42,7 +42,7 @@ def parity_section(audit: Audit) -> Section:
 
 
 def limits_section(audit: Audit) -> Section:
-    plan, alpha = audit.plan, audit.rule["alpha"]
+    plan, alpha = audit.plan, audit.rule.alpha
     family = max((found.family for found in audit.claims), default=1)
     limits = [
         "An advantage here is one of prediction, over the baselines that ran. It says nothing of "
@@ -59,7 +59,7 @@ def limits_section(audit: Audit) -> Section:
         f"Each replicate on {name} uses {used:.0%} of the rows outside the test set, so the bounds "
         "hold for this pool of training rows, not for a fresh one."
         for name, data in plan.datasets.items()
-        if (used := (data["train"] + data["validation"]) / data["pool"]) > 0.5
+        if (used := (data.train + data.validation) / data.pool) > 0.5
     ]
     limits.append(
         "The gate closes only when two feature maps are linear transforms of each other. An open "

@@ -6,6 +6,7 @@ from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Line, Lines, Panel, Points, Reference, Scatter
 from qrcaudit.report.sections.shaping import Row, banded, column, grouped, spread_over, table
+from qrcaudit.targets.metrics import METRICS
 
 _COST = "Operations a sample"
 
@@ -13,7 +14,7 @@ _COST = "Operations a sample"
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     if analysis.name == "scaling":
         return _scaling(analysis, audit)
-    rows, metric = analysis.tables["imitations"], audit.rule["metrics"][0]
+    rows, metric = analysis.tables["imitations"], audit.rule.metrics[0]
     cells = grouped(rows, "dataset", "cell")
     panels = [
         _score_and_cost(cells[name], audit, titled=len(cells) > 1)
@@ -46,7 +47,7 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
 
 def _score_and_cost(rows: Sequence[Row], audit: Audit, *, titled: bool) -> Scatter:
     reservoir, *surrogates = rows
-    metric = audit.rule["metrics"][0]
+    metric = audit.rule.metrics[0]
     series = [
         Points(label, column(each, "operations"), column(each, "score"), names)
         for label, each, names in (
@@ -54,7 +55,7 @@ def _score_and_cost(rows: Sequence[Row], audit: Audit, *, titled: bool) -> Scatt
             ("the reservoir, simulated", [reservoir], None),
         )
     ]
-    edge = reservoir["score"] + audit.rule["margin"] * (1 if metric == "log-loss" else -1)
+    edge = reservoir["score"] - METRICS[metric].sign * audit.rule.margin
     title = f"{reservoir['dataset']}, {reservoir['cell']}" if titled else ""
     return Scatter(series, title, _COST, metric, log_x=True, references=[Reference(edge, "margin")])
 
@@ -64,7 +65,7 @@ def _scaling(analysis: Analysis, audit: Audit) -> list[Block]:
     costs = grouped(
         sorted(analysis.tables["scaling_costs"], key=lambda row: row["qubits"]), "series"
     )
-    series, label = grouped(gains, "series"), f"Gain in {audit.rule['metrics'][0]}"
+    series, label = grouped(gains, "series"), f"Gain in {audit.rule.metrics[0]}"
     panels: list[Panel] = []
     for name in spread_over(list(series), 4):
         curves = [

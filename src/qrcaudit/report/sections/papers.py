@@ -37,7 +37,7 @@ def over_levels(label: str, rows: Sequence[Row], x: str, y: str, *, dashed: bool
 
 
 def metric_of(audit: Audit) -> str:
-    return audit.rule["metrics"][0]
+    return audit.rule.metrics[0]
 
 
 def best_first(rows: Sequence[Row], key: str) -> list[Row]:

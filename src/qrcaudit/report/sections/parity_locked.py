@@ -84,7 +84,7 @@ def _robust_gap(analysis: Analysis, audit: Audit) -> list[Block]:
         Figure(
             "tier-gaps",
             f"Each tier's gap under the {claim} claim, with both rules' bounds.",
-            [Forest(intervals, audit.rule["margin"], x_label=f"Gain in {metric}")],
+            [Forest(intervals, audit.rule.margin, x_label=f"Gain in {metric}")],
         ),
         table("tier-gaps", "The same gaps, averaged over noise-shot strata.", tiers, by_tier),
         long_table("configurations", "The candidates for θ*.", tables["configurations"], choices),

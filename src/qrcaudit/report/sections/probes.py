@@ -10,7 +10,7 @@ _RATE = ("false_advantage_rate", "rate_lower", "rate_upper")
 
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     rows = analysis.tables["probes"]
-    nominal = [Reference(audit.rule["alpha"], "α")]
+    nominal = [Reference(audit.rule.alpha, "α")]
     plain = [row for row in rows if not row["shuffle"]]
     bars = BarSeries("", *(column(plain, key) for key in _RATE))
     curves = [

@@ -11,7 +11,7 @@ def section(audit: Audit) -> Section:
     plan = audit.plan
     software = [("seed", str(plan.seed)), *((k, str(v)) for k, v in audit.environment.items())]
     data = [
-        (name, d["train"], d["validation"], d["test"], len(d["classes"]), d["digest"])
+        (name, d.train, d.validation, d.test, len(d.classes), d.digest)
         for name, d in plan.datasets.items()
     ]
     columns = ("Data set", "Train", "Validation", "Test", "Classes", "Content hash")
@@ -41,11 +41,10 @@ def section(audit: Audit) -> Section:
 def methods(audit: Audit) -> str:
     plan, rule = audit.plan, audit.rule
     sizes = "; ".join(
-        f"{name} ({d['train']:,} training, {d['validation']:,} validation and {d['test']:,} test "
-        "rows)"
+        f"{name} ({d.train:,} training, {d.validation:,} validation and {d.test:,} test rows)"
         for name, d in plan.datasets.items()
     )
-    pooled = any(data["pca_rows"] == "pool" for data in plan.datasets.values())
+    pooled = any(data.pca_rows == "pool" for data in plan.datasets.values())
     fitted = "all rows outside the test set" if pooled else "each replicate's training rows alone"
     rivals = ", ".join(dict.fromkeys(arm.name for cell in plan.cells for arm in cell.baselines))
     readout = plan.cells[0].candidate.model.readout.kind
@@ -59,16 +58,16 @@ def methods(audit: Audit) -> str:
         "standardized features."
     )
     statistics = (
-        f"Gains in {' and '.join(rule['metrics'])} were paired by replicate and test row. Their "
+        f"Gains in {' and '.join(rule.metrics)} were paired by replicate and test row. Their "
         "one-sided bounds combine the variance between replicates and between test rows, each with "
         "its own Student quantile, and an allowance for rare disagreements. Within each claim, "
-        f"α = {rule['alpha']:g} was divided among the cells, and for the upper bound among the "
+        f"α = {rule.alpha:g} was divided among the cells, and for the upper bound among the "
         "baselines too. An advantage required the lower bound on the gain over every baseline to "
-        f"exceed {rule['margin']:g}."
+        f"exceed {rule.margin:g}."
     )
-    if rule["policy"] != "calibrated":
-        statistics += f" The {rule['policy']} rule was applied as published, beside this one. "
-        statistics += METHODS[rule["policy"]]
+    if rule.policy != "calibrated":
+        statistics += f" The {rule.policy} rule was applied as published, beside this one. "
+        statistics += METHODS[rule.policy]
     declared = [
         notice.text
         for notice in audit.notices

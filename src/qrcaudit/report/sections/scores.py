@@ -5,9 +5,9 @@ from statistics import fmean
 from qrcaudit.audit.referee import Audit
 from qrcaudit.audit.scores import Tuning
 from qrcaudit.core.keys import plain
-from qrcaudit.core.words import METRICS
 from qrcaudit.report.document import Bars, BarSeries, Block, Figure, Paragraph, Section, cell_text
 from qrcaudit.report.sections.shaping import column, grouped, long_table
+from qrcaudit.targets.metrics import METRICS
 
 _PLACE = {"dataset": "Data set", "cell": "Cell", "model": "Model"}
 _MOST_ROWS = 1500
@@ -16,7 +16,7 @@ _MOST_ROWS = 1500
 def scores_section(audit: Audit) -> Section:
     if not audit.scores:
         return Section("Scores", [Paragraph("No model has finished all of its replicates.")])
-    metric, rows = audit.rule["metrics"][0], [plain(score) for score in audit.scores]
+    metric, rows = audit.rule.metrics[0], [plain(score) for score in audit.scores]
     panels = []
     for dataset, scores in grouped((r for r in rows if r["metric"] == metric), "dataset").items():
         models = grouped(scores, "model")

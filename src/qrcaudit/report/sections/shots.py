@@ -13,7 +13,7 @@ _MOST_ROWS = 600
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     rows = analysis.tables["shots_gains"]
     series = grouped(rows, "series")
-    label, margin = f"Gain in {audit.rule['metrics'][0]}", Reference(audit.rule["margin"], "margin")
+    label, margin = f"Gain in {audit.rule.metrics[0]}", Reference(audit.rule.margin, "margin")
     panels = [
         Lines(_curves(series[name]), name, "Shots a basis", label, True, references=[margin])
         for name in spread_over(list(series), 4)

@@ -33,7 +33,7 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
 
 def _conditions(analysis: Analysis, audit: Audit) -> list[Block]:
     rows, metric = analysis.tables["conditions"], metric_of(audit)
-    margin, label = [Reference(audit.rule["margin"], "δ")], f"Gain in {metric}"
+    margin, label = [Reference(audit.rule.margin, "δ")], f"Gain in {metric}"
     numbered = [{**row, "number": number} for number, row in enumerate(rows, 1)]
     datasets = grouped(numbered, "dataset")
     series = {"lift": "mean lift", "lower": "published bound", "corrected_lower": "corrected bound"}
@@ -95,11 +95,11 @@ def _mean_scores(rows: Sequence[Row], metric: str) -> Table:
 
 def _sweep(analysis: Analysis, audit: Audit) -> list[Block]:
     rows, rule = analysis.tables["gate_sweep"], audit.rule
-    at_margin = [row for row in rows if row["margin"] == rule["margin"]]
+    at_margin = [row for row in rows if row["margin"] == rule.margin]
     at_alpha = [
-        r for r in rows if (r["alpha"], r["replicates"]) == (rule["alpha"], audit.plan.replicates)
+        r for r in rows if (r["alpha"], r["replicates"]) == (rule.alpha, audit.plan.replicates)
     ]
-    alphas, margin = grouped(at_margin, "alpha"), [Reference(rule["margin"], "δ")]
+    alphas, margin = grouped(at_margin, "alpha"), [Reference(rule.margin, "δ")]
 
     def best(title: str, key: str) -> Lines:
         curves = [curve(f"α = {alpha:g}", own, "replicates", key) for alpha, own in alphas.items()]

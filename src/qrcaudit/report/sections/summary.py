@@ -3,6 +3,7 @@
 from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Forest, Interval, Ladder, Note, Rung
+from qrcaudit.targets.metrics import METRICS
 
 _CALM = ("small", "simulable", "history", "protocol")
 
@@ -11,14 +12,12 @@ def subtitle(audit: Audit) -> str:
     plan, rule = audit.plan, audit.rule
     cells = "" if len(plan.cells) == 1 else f" · {len(plan.cells):,} cells"
     beside = (
-        ""
-        if rule["policy"] == "calibrated"
-        else f" · calibrated rule, with {rule['policy']} beside it"
+        "" if rule.policy == "calibrated" else f" · calibrated rule, with {rule.policy} beside it"
     )
     return (
         f"{', '.join(plan.datasets)}{cells} · {plan.replicates} replicates · "
-        f"{plan.budget.trials} trials a model · α = {rule['alpha']:g} · "
-        f"margin {rule['margin']:g}{beside}"
+        f"{plan.budget.trials} trials a model · α = {rule.alpha:g} · "
+        f"margin {rule.margin:g}{beside}"
     )
 
 
@@ -35,16 +34,17 @@ def blocks(audit: Audit) -> list[Block]:
     )
     return [
         Ladder(rungs),
-        Figure("ladder", caption, [forest(examples, audit.rule["margin"])]),
+        Figure("ladder", caption, [forest(examples, audit.rule.margin)]),
         *warnings,
         *(Note(text) for text in remarks if text),
     ]
 
 
 def forest(rows: list[tuple[str, Finding]], margin: float, title: str = "") -> Forest:
-    """The calibrated bounds of labelled findings, in points unless one is of log-loss."""
+    """The calibrated bounds of labelled findings, in their metrics' unit if they share one."""
     metrics = list(dict.fromkeys(found.metric for _, found in rows))
-    scale, unit = (1, "") if "log-loss" in metrics else (100, " (points)")
+    units = {(METRICS[name].scale, f" ({METRICS[name].unit})") for name in metrics}
+    scale, unit = units.pop() if len(units) == 1 else (1, "")
     intervals = []
     for label, found in rows:
         ruling = found.calibrated

@@ -1,47 +1,20 @@
-"""What a study may say. Unknown keys and wrong types are errors."""
+"""What a study may say."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from qrcaudit.core import words
 from qrcaudit.core.fitting import Settings
+from qrcaudit.core.rule import Count, OneOrMore, Rule, Share, StudyTable, Texts, Word
 from qrcaudit.core.words import spelled
+from qrcaudit.targets.metrics import METRICS
 
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-Word = BeforeValidator(spelled)
-OneOrMore = BeforeValidator(_as_list)
-Count = Annotated[int, Field(ge=1, le=10**9)]
-Share = Annotated[float, Field(gt=0, le=1)]
-NotNegative = Annotated[float, Field(ge=0)]
-Texts = Annotated[list[str], OneOrMore]
-Metric = Annotated[words.Metric, Word]
+Metric: TypeAlias = Annotated[Literal[tuple(METRICS)], Word]  # type: ignore[valid-type]
 Claim = Annotated[words.Claim, Word]
-Policy = Annotated[words.Policy, Word]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _forgive_spelling(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
-            return values
-        renamed: Settings = {}
-        for key, value in values.items():
-            name = str(key).strip().lower().replace("-", "_")
-            if name in renamed:
-                raise ValueError(f"{name} is given twice, in different spellings; keep one")
-            renamed[name] = value
-        return renamed
-
-
-class Files(Table):
+class Files(StudyTable):
     """A data set of the user's own."""
 
     name: str | None = None
@@ -79,13 +52,13 @@ class Data(Files):
     signs: list[Literal[1, -1]] | None = None
 
 
-class BudgetTable(Table):
+class BudgetTable(StudyTable):
     trials: Annotated[int, Field(ge=1, le=10_000)] = 8
     metric: Metric = "accuracy"
     readout: Annotated[Literal["ridge", "softmax"], Word] = "ridge"
 
 
-class Quantum(Table):
+class Quantum(StudyTable):
     model: Any = None  # a name, a file, an import path or, from Python, an object
     params: Settings = {}
     grid: Annotated[list[Settings], OneOrMore] = []
@@ -97,7 +70,7 @@ class Quantum(Table):
     bit_order: Annotated[Literal["qiskit", "pennylane"], Word] | None = None
 
 
-class BaselineTable(Table):
+class BaselineTable(StudyTable):
     model: Any = None
     params: Settings = {}
     tune: Settings = {}
@@ -106,36 +79,11 @@ class BaselineTable(Table):
     dial: Annotated[list[Count], OneOrMore] = []  # a surrogate's cost settings
 
 
-class Weight(Table):
-    """The weight of the noise-shot strata that it covers. A key left out covers every value."""
-
-    noise: NotNegative | None = None
-    shots: Annotated[Count | Literal["exact"], Word] | None = None
-    weight: NotNegative
-
-    def covers(self, settings: Settings) -> bool:
-        noise, shots = settings.get("noise") or 0.0, settings.get("shots") or "exact"
-        return self.noise in (None, noise) and self.shots in (None, shots)
+class AuditTable(Rule):
+    metrics: Annotated[list[Metric], OneOrMore] = []
 
 
-class AuditTable(Table):
-    policy: Policy = "calibrated"
-    alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
-    margin: NotNegative = 0.01
-    metrics: Annotated[list[Metric], OneOrMore] = []  # empty: the budget's metric
-    gate: Annotated[float, Field(ge=0, lt=1)] = 0.05
-    # Read by the papers' policies alone:
-    tiers: dict[str, Annotated[Literal["easy", "mid", "hard"], Word]] = {}
-    weights: list[Weight] = []  # the first that covers a stratum counts; empty: all equal
-    guard: NotNegative = 0.001
-    cost_weight: NotNegative = 0.01
-    simulation_weight: NotNegative = 0.01
-    failure_margin: NotNegative = 0.01
-    run_budget: NotNegative | None = None
-    memory_budget: NotNegative = 128e9
-
-
-class Probes(Table):
+class Probes(StudyTable):
     repeats: Annotated[int, Field(ge=1, le=1000)] = 20
     replicates: Annotated[int, Field(ge=2, le=1000)] = 8
     train: Count = 300
@@ -144,7 +92,7 @@ class Probes(Table):
     shuffle: Annotated[list[Share], OneOrMore] = [0.25, 0.5, 1.0]
 
 
-class Published(Table):
+class Published(StudyTable):
     """A published protocol: the leading rows of the data set, one run, fixed settings."""
 
     source: str
@@ -154,7 +102,7 @@ class Published(Table):
     scores: dict[str, float]
 
 
-class Study(Table):
+class Study(StudyTable):
     name: str = "Untitled study"
     seed: Annotated[int, Field(ge=0)] = 0
     replicates: Annotated[int, Field(ge=1, le=100_000)] = 16

@@ -10,7 +10,6 @@ from qrcaudit.core.keys import digest
 from qrcaudit.core.plan import CANDIDATE, ModelSpec, Task
 from qrcaudit.data import folds
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.data.sampling import splits
 from qrcaudit.hardware.manifest import Rows, Run, counts_file, measured_features, read_manifest
 from qrcaudit.study.file.schema import Study
 from qrcaudit.study.models.candidates import Candidate
@@ -19,9 +18,7 @@ from qrcaudit.study.work import Work
 
 
 def fold_rows(dataset: Dataset, fold: FoldSpec) -> Rows:
-    test = folds.test_rows(dataset, fold)
-    pool = splits.training_pool(dataset, fold, test)
-    train, validation = splits.draw_training(dataset, fold, pool)
+    train, validation, test, _ = folds.check_fold(dataset, fold)
     tested = [*test.tolist(), *folds.shift_rows(dataset).tolist()]
     return Rows(train=train.tolist(), validation=validation.tolist(), test=tested)
 

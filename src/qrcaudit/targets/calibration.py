@@ -11,7 +11,7 @@ from qrcaudit.core.fitting import Array
 _RANGE = (1e-3, 1e4)  # of β times the scores' spread
 
 
-def sharpness(scores: Array, labels: Array) -> float:
+def inverse_temperature(scores: Array, labels: Array) -> float:
     """β for scores (rows, classes), by Newton's method inside a shrinking bracket."""
     gaps = np.ascontiguousarray(scores.T)
     gaps = gaps - gaps.max(axis=0)
