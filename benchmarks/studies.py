@@ -109,7 +109,7 @@ def audit(folder: Path) -> None:
     measure("run", small, "--out", folder / "run")
     plan, work = make_plan(load_study(large))
     with Store.write(folder / "run") as store:
-        store.begin(plan, work.answer_keys, store.editions()[-1].environment)
+        store.begin(plan, work.answer_keys, store.versions()[-1].environment)
         names = ("predictions", "probabilities", "gate_train", "gate_validation")
         originals = []
         for key in plan.cells[0].candidate.keys:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qrcaudit.report import paging
-from qrcaudit.report.document import Table, cell_text
+from qrcaudit.report.document import Tabular, cell_text
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_cells_print_plainly(cell, text):
 
 def test_a_column_shares_its_decimals_but_never_rounds_a_value_to_zero():
     rows = [[0.91, 0.5], [0.043071, 1.0], [-1.2e-7, None], [0.0, 0.0]]
-    assert Table("t", "", ["a", "b"], rows).texts() == [
+    assert Tabular("t", "", ["a", "b"], rows).texts() == [
         ["0.9100", "0.5"],
         ["0.0431", "1.0"],
         ["−1.2e−07", "–"],
@@ -39,12 +39,19 @@ def test_a_column_shares_its_decimals_but_never_rounds_a_value_to_zero():
 
 def test_columns_that_look_numeric_align_right():
     rows = [["pca-8", 1, "[−0.1, +∞]", "3.1 ± 0.2%", True, None], ["e", None, "[0, 1]", "1", 0, ""]]
-    assert Table("t", "", list("abcdef"), rows).numeric() == [False, True, True, True, False, False]
+    assert Tabular("t", "", list("abcdef"), rows).numeric() == [
+        False,
+        True,
+        True,
+        True,
+        False,
+        False,
+    ]
 
 
 def test_a_ragged_table_is_refused():
     with pytest.raises(ValueError, match="2 columns but a row of 1"):
-        Table("t", "", ["a", "b"], [[1]])
+        Tabular("t", "", ["a", "b"], [[1]])
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -52,7 +59,7 @@ def test_paging_keeps_every_column_on_the_page_and_every_row_identifiable(seed):
     random = np.random.default_rng(seed)
     lengths = random.integers(1, 60, random.integers(1, 25))
     names = [f"c{i}" for i in range(len(lengths))]
-    parts = paging.parts(Table("t", "", names, [[("word " * 12)[:n] for n in lengths]] * 3))
+    parts = paging.parts(Tabular("t", "", names, [[("word " * 12)[:n] for n in lengths]] * 3))
     headings = [column.heading for part in parts for column in part.columns]
     assert [heading for heading in headings if heading != "Row"] == names
     for part in parts:

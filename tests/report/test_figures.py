@@ -67,7 +67,7 @@ def test_forest_shows_zero_the_margin_and_an_arrow_for_an_infinite_bound():
 def test_legend_and_long_labels_stay_clear_of_the_data():
     name = "a long name that goes on and on " * 5
     lines = d.Lines([d.Line(f"{name}{i}", [1, 2], [i, 1]) for i in range(12)], name, name, name)
-    bars = d.Bars([f"{name}{i}" for i in range(9)], [d.BarSeries("s", range(9))], name)
+    bars = d.Bars([f"{name}{i}" for i in range(9)], [d.BarTrace("s", range(9))], name)
     drawing = figures.draw(figure(lines, bars))
     (legend,) = drawing.legends
     assert len({text.get_text() for text in legend.get_texts()}) == 13
@@ -102,7 +102,7 @@ def test_logarithmic_ticks_are_plain_text():
         d.Lines([d.Line("a", [1], [1], [-1], [inf])], "T", log_x=True, log_y=True),
         d.Scatter([d.Points("a", [0, 1], [1, nan], ["p", "q"])], "T", log_x=True, log_y=True),
         d.Scatter([], "T", log_y=True, references=[d.Reference(0), d.Reference(inf, "r", "x")]),
-        d.Bars([], [d.BarSeries("a", [])], "T"),
+        d.Bars([], [d.BarTrace("a", [])], "T"),
         d.Heatmap([], [], [], title="T"),
         d.Heatmap(["a"], ["b"], [[None]], [["mark"]], title="T"),
     ],

@@ -27,7 +27,7 @@ def panels(text):
         d.Forest([d.Interval(text, 0.1, -inf, 0.2, "unresolved")], 0.01, **named),
         d.Lines([d.Line(text, [text, "b"], [1, 2], [0, 1], [2, 3])], references=rule, **named),
         d.Scatter([d.Points(text, [1, 1e4], [1, 2], [text, "b"])], log_x=True, **named),
-        d.Bars([text, "b"], [d.BarSeries(text, [1, None])], y_label=text, **named),
+        d.Bars([text, "b"], [d.BarTrace(text, [1, None])], y_label=text, **named),
         d.Heatmap([text], [text, "b"], [[1], [nan]], [[text], [""]], True, text, **named),
     ]
 
@@ -42,9 +42,11 @@ def awkward_document():
         d.Bullets([*AWKWARD, SYMBOLS]),
         d.Bullets([]),
         d.Code("\n".join([*AWKWARD, r"  \end{verbatim}```", "", SYMBOLS])),
-        d.Table("../cells", everything, AWKWARD[:3], [[text, -1.5, "failed"] for text in AWKWARD]),
-        d.Table("../cells", "No rows.", ["a"], []),
-        d.Table("bare", "No columns.", [], []),
+        d.Tabular(
+            "../cells", everything, AWKWARD[:3], [[text, -1.5, "failed"] for text in AWKWARD]
+        ),
+        d.Tabular("../cells", "No rows.", ["a"], []),
+        d.Tabular("bare", "No columns.", [], []),
     ]
     summary = [
         d.Ladder([d.Rung(text, text, text, text, text) for text in AWKWARD[:5]]),
@@ -57,5 +59,5 @@ def awkward_document():
 def table_document(rows, columns):
     """One table, whose cell in row r and column c is `r<r>c<c>x`."""
     cells = [[f"r{r}c{c}x" for c in range(columns)] for r in range(rows)]
-    table = d.Table("grid", "A grid.", [f"head{c}" for c in range(columns)], cells)
+    table = d.Tabular("grid", "A grid.", [f"head{c}" for c in range(columns)], cells)
     return d.Document("Title", "", [], [d.Section("Grid", [table])])

@@ -42,7 +42,7 @@ class InlineExecutor(Executor):
     def __init__(self):
         self.results = {}
 
-    def capacity(self):
+    def slots(self):
         return 1
 
     def submit(self, ticket, job):

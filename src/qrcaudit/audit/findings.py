@@ -7,7 +7,7 @@ from qrcaudit.audit.cases import Case
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.core.rule import Rule
 from qrcaudit.stats.bounds import least_gain, verdict
-from qrcaudit.stats.planner import Design, settle
+from qrcaudit.stats.planner import SampleSize, settle
 
 VERDICTS = (
     "advantage",
@@ -59,7 +59,7 @@ class Finding:
     gains: tuple[Gain, ...]
     family: int  # comparisons that share alpha
     complete: bool
-    needed: Design | None  # what would settle it, if the calibrated rule leaves it unresolved
+    needed: SampleSize | None  # what would settle it, if the calibrated rule leaves it unresolved
 
 
 def blocked(case: Case) -> Ruling | None:

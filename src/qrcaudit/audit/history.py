@@ -12,7 +12,7 @@ from qrcaudit.core.keys import key_of
 from qrcaudit.core.plan import CANDIDATE, Plan
 from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import CLAIMS
-from qrcaudit.store.store import Edition
+from qrcaudit.store.store import StudyVersion
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class History:
 
 def read_history(evidence: Evidence, rule: Rule) -> History:
     """`rule` is the audit's settings as they are now applied."""
-    editions = evidence.store.editions()
-    current, repair = editions[-1], evidence.store.repair_note()
+    versions = evidence.store.versions()
+    current, repair = versions[-1], evidence.store.repair_note()
     # A version that was replaced before any task had finished showed nobody a result.
-    seen = editions[max(i for i, edition in enumerate(editions) if not edition.results_before) :]
-    changed = any(edition.cells != current.cells for edition in seen)
+    seen = versions[max(i for i, version in enumerate(versions) if not version.results_before) :]
+    changed = any(version.cells != current.cells for version in seen)
     plans = evidence.store.plans() if changed else ()
     stated = {name: statement for plan in plans for name, statement in _statements(plan)}
     present = {stated.get(identity, identity): identity for identity in current.cells}
@@ -37,7 +37,7 @@ def read_history(evidence: Evidence, rule: Rule) -> History:
     earlier_baselines: set[str] = set()
     altered: set[str] = set()
     revised: set[str] = set()
-    for identity, baselines in (cell for edition in seen for cell in edition.cells.items()):
+    for identity, baselines in (cell for version in seen for cell in version.cells.items()):
         cell = stated.get(identity, identity)
         if cell in present:
             revised.update([CANDIDATE] * (present[cell] != identity))
@@ -52,7 +52,7 @@ def read_history(evidence: Evidence, rule: Rule) -> History:
             continue  # never run, unless its results were lost to damage
         claims_of.setdefault(cell, set()).update(claim for claim, _ in baselines.values())
         earlier_baselines.update(baselines)
-    metrics = {metric for edition in seen for metric in edition.audit.metrics}
+    metrics = {metric for version in seen for metric in version.audit.metrics}
     family = {
         claim: len(metrics) * sum(claim in claims for claims in claims_of.values())
         for claim in CLAIMS
@@ -102,7 +102,7 @@ def _statements(plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def _post_hoc(
-    first: Edition, current: Edition, rule: Rule, gone: set[str], altered: set[str]
+    first: StudyVersion, current: StudyVersion, rule: Rule, gone: set[str], altered: set[str]
 ) -> list[str]:
     before = first.audit.model_dump()
     choices = [

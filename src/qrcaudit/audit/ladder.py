@@ -134,13 +134,13 @@ def _figures(found: Finding, *, named: bool) -> str:
     if found.strongest is None:
         return ""
     closest = min(gain.estimate for gain in found.gains)
-    rival = found.strongest if closest == ruling.estimate else "the exact simulation"
+    baseline = found.strongest if closest == ruling.estimate else "the exact simulation"
     low, high = (
         size(bound, metric, signed=True, unit=False) for bound in (ruling.lower, ruling.upper)
     )
     gain = (
         f"{size(ruling.estimate, metric, signed=True)} of {metric} ({low} to {high}) against "
-        f"{rival}"
+        f"{baseline}"
     )
     place = found.dataset if found.cell == "default" else f"{found.dataset}, {found.cell}"
     return f"{gain}, on {place}." if named else f"{gain}."

@@ -14,7 +14,6 @@ from qrcaudit.audit.cases import Case, cases_of
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.findings import Finding, finding
 from qrcaudit.audit.history import read_history
-from qrcaudit.audit.imitation import imitation_analyses
 from qrcaudit.audit.ladder import Answer, ladder
 from qrcaudit.audit.notices import Notice, notices
 from qrcaudit.audit.parity import Parity
@@ -23,6 +22,7 @@ from qrcaudit.audit.probes import probe_analyses
 from qrcaudit.audit.reproduction import reproduction_analyses
 from qrcaudit.audit.scores import Score, Scorer, Tuning
 from qrcaudit.audit.shots import shots_analyses
+from qrcaudit.audit.surrogates import surrogate_analyses
 from qrcaudit.core.fitting import Settings, without
 from qrcaudit.core.keys import plain
 from qrcaudit.core.plan import Plan
@@ -122,13 +122,13 @@ def _audit(evidence: Evidence, rule: Rule) -> Audit:
         *reproduction_analyses(context),
         *paper_analyses(context),
         *probe_analyses(context),
-        *imitation_analyses(context, findings),
+        *surrogate_analyses(context, findings),
         *shots_analyses(context, findings),
     ]
     return Audit(
         plan,
         rule,
-        evidence.store.editions()[-1].environment,
+        evidence.store.versions()[-1].environment,
         findings,
         ladder(findings, rule.margin, rule.policy),
         scores,

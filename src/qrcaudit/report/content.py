@@ -11,8 +11,8 @@ from qrcaudit.report.sections import claims, fairness, provenance, scores, summa
 # the analysis's name.
 _DRAWN_BY = {
     "reproduction": "reproduction",
-    "imitation": "imitation",
-    "scaling": "imitation",
+    "imitation": "surrogates",
+    "scaling": "surrogates",
     "shots": "shots",
     "diagnostics": "diagnostics",
     "probes": "probes",

@@ -65,7 +65,7 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Table:
+class Tabular:
     """Rows of cells. `name` names the table's file and label; verdict words are coloured."""
 
     name: str
@@ -156,7 +156,7 @@ class Line:
 class Lines:
     """Curves on common axes."""
 
-    series: Sequence[Line]
+    traces: Sequence[Line]
     title: str = ""
     x_label: str = ""
     y_label: str = ""
@@ -181,7 +181,7 @@ class Points:
 class Scatter:
     """Points on common axes."""
 
-    series: Sequence[Points]
+    traces: Sequence[Points]
     title: str = ""
     x_label: str = ""
     y_label: str = ""
@@ -191,7 +191,7 @@ class Scatter:
 
 
 @dataclass(frozen=True)
-class BarSeries:
+class BarTrace:
     """One bar for each category, with whiskers from `lower` to `upper` if given."""
 
     label: str
@@ -205,7 +205,7 @@ class Bars:
     """Bars grouped by category. `y_label` and the references belong to the values' axis."""
 
     categories: Sequence[str]
-    series: Sequence[BarSeries]
+    traces: Sequence[BarTrace]
     title: str = ""
     x_label: str = ""
     y_label: str = ""
@@ -244,7 +244,7 @@ class Figure:
     columns: int | None = None
 
 
-Block = Paragraph | Note | Bullets | Code | Table | Ladder | Figure
+Block = Paragraph | Note | Bullets | Code | Tabular | Ladder | Figure
 
 
 @dataclass(frozen=True)

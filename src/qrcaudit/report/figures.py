@@ -86,7 +86,7 @@ def draw(figure: Figure) -> matplotlib.figure.Figure:
             # Laid out once here: an engine kept on the figure would draw it twice on saving.
             ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.05, wspace=0.03).execute(drawing)
         for ax, panel in zip(drawn, figure.panels, strict=True):
-            if isinstance(panel, Scatter) and any(s.labels is not None for s in panel.series):
+            if isinstance(panel, Scatter) and any(s.labels is not None for s in panel.traces):
                 labels.name_points(ax, panels.named_points(panel))
     return drawing
 

@@ -20,7 +20,7 @@ from qrcaudit.report.document import (
     Ladder,
     Note,
     Paragraph,
-    Table,
+    Tabular,
 )
 from qrcaudit.report.output import Names
 from qrcaudit.report.tex import escape, escape_line
@@ -74,7 +74,7 @@ class _Writer:
                 return _environment("flushleft", [font, *lines]) if lines else ""
             case Ladder():
                 return self.block(paging.ladder_table(block))
-            case Table():
+            case Tabular():
                 name = self._tables.claim(block.name)
                 write_file(self._folder / "tables" / f"{name}.tex", _table(block, name))
                 return f"\\input{{tables/{name}}}"
@@ -104,7 +104,7 @@ def _figure(figure: Figure, name: str) -> str:
     return _environment("figure", lines, "[htbp]")
 
 
-def _table(table: Table, name: str) -> str:
+def _table(table: Tabular, name: str) -> str:
     pieces = [
         "% Needs the booktabs package, and longtable if it is used below.",
         r"\providecommand{\qrcverdict}[1]{#1}",

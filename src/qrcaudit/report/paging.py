@@ -8,7 +8,7 @@ rows apart.
 import math
 from dataclasses import dataclass, replace
 
-from qrcaudit.report.document import Ladder, Table
+from qrcaudit.report.document import Ladder, Tabular
 
 LONGEST_WORD = 24  # The renderers let a longer word break anywhere.
 _PAGE, _PAGE_IN_SMALL_FONT, _GAP = 100, 114, 2
@@ -42,7 +42,7 @@ class Part:
         )
 
 
-def parts(table: Table) -> list[Part]:
+def parts(table: Tabular) -> list[Part]:
     """The table in one part or more."""
     rows, numeric = table.texts(), table.numeric()
     least, full, titled = [], [], []
@@ -71,14 +71,14 @@ def parts(table: Table) -> list[Part]:
     return pieces
 
 
-def ladder_table(ladder: Ladder) -> Table:
+def ladder_table(ladder: Ladder) -> Tabular:
     """A ladder in the form of a table."""
     rows = [
         [rung.claim, rung.question, rung.verdict, f"{rung.answer} {rung.detail}".strip()]
         for rung in ladder.rungs
     ]
     caption = "The claims and their verdicts."
-    return Table("ladder", caption, ["Claim", "Question", "Verdict", "Answer"], rows)
+    return Tabular("ladder", caption, ["Claim", "Question", "Verdict", "Answer"], rows)
 
 
 def _width(text: str) -> int:

@@ -56,7 +56,7 @@ class Key:
 
     panels: Sequence[Panel]
     handles: dict[str, Any] = field(default_factory=dict)
-    series: dict[str, int] = field(default_factory=dict)
+    traces: dict[str, int] = field(default_factory=dict)
     references: dict[str, int] = field(default_factory=dict)
 
     def add(self, label: str, handle: Any) -> None:
@@ -64,7 +64,7 @@ class Key:
             self.handles.setdefault(label, handle)
 
     def index(self, label: str) -> int:
-        return self.series.setdefault(label, len(self.series))
+        return self.traces.setdefault(label, len(self.traces))
 
     def style(self, label: str) -> dict[str, Any]:
         index = self.index(label)
@@ -100,7 +100,7 @@ def height(panel: Panel, width: float) -> float:
             slanted = not labels.fit_side_by_side(panel.x_labels, _heatmap_width(panel, width))
             needed = max(1.3, 0.27 * len(panel.y_labels)) + 0.5 * slanted
         case Bars() if _lies_flat(panel, width):
-            needed = len(panel.categories) * max(0.3, 0.1 + 0.1 * len(panel.series))
+            needed = len(panel.categories) * max(0.3, 0.1 + 0.1 * len(panel.traces))
         case _:
             needed = min(2.4, 0.6 * width)
     return min(_TALLEST, max(0.8, needed) + _FRAME)
@@ -137,11 +137,11 @@ def named_points(panel: Scatter) -> list[tuple[float, float, str]]:
     """The drawn points of a scatter panel, each with its name or an empty one."""
     return [
         (x, y, name)
-        for series in panel.series
+        for trace in panel.traces
         for x, y, name in zip(
-            _floats(series.x, panel.log_x),
-            _floats(series.y, panel.log_y),
-            [""] * len(series.x) if series.labels is None else series.labels,
+            _floats(trace.x, panel.log_x),
+            _floats(trace.y, panel.log_y),
+            [""] * len(trace.x) if trace.labels is None else trace.labels,
             strict=True,
         )
         if np.isfinite(x + y)
@@ -214,11 +214,11 @@ def _forest(ax: Axes, panel: Forest, key: Key) -> None:
 
 
 def _lines(ax: Axes, panel: Lines, key: Key, width: float) -> None:
-    every_x = list(dict.fromkeys(x for line in panel.series for x in line.x))
+    every_x = list(dict.fromkeys(x for line in panel.traces for x in line.x))
     categorical = any(isinstance(x, str) for x in every_x)
     log_x = panel.log_x and not categorical
     position = {x: index for index, x in enumerate(every_x)}
-    for line in panel.series:
+    for line in panel.traces:
         x = _floats([position[x] for x in line.x] if categorical else line.x, log_x)
         style = key.style(line.label)
         (curve,) = ax.plot(
@@ -246,7 +246,7 @@ def _lines(ax: Axes, panel: Lines, key: Key, width: float) -> None:
 
 
 def _scatter(ax: Axes, panel: Scatter, key: Key) -> None:
-    for points in panel.series:
+    for points in panel.traces:
         x, y = _floats(points.x, panel.log_x), _floats(points.y, panel.log_y)
         style = key.style(points.label)
         if points.lower is not None and points.upper is not None:
@@ -289,26 +289,26 @@ def _reference(ax: Axes, reference: Reference, key: Key, vertical: bool) -> None
 
 def _bars(ax: Axes, panel: Bars, key: Key, flat: bool) -> None:
     bar, whisker = (ax.barh, ax.hlines) if flat else (ax.bar, ax.vlines)
-    thickness = 0.76 / max(1, len(panel.series))
-    for index, series in enumerate(panel.series):
+    thickness = 0.76 / max(1, len(panel.traces))
+    for index, trace in enumerate(panel.traces):
         at = np.arange(len(panel.categories)) + (index + 0.5) * thickness - 0.38
         bars = bar(
             at,
-            np.nan_to_num(_floats(series.values)),
+            np.nan_to_num(_floats(trace.values)),
             thickness,
-            color=key.style(series.label)["color"],
-            hatch=_HATCHES[key.index(series.label) // len(_COLOURS) % len(_HATCHES)],
+            color=key.style(trace.label)["color"],
+            hatch=_HATCHES[key.index(trace.label) // len(_COLOURS) % len(_HATCHES)],
             edgecolor="white",
             linewidth=0.5,
         )
         if len(bars):
-            key.add(series.label, bars[0])
+            key.add(trace.label, bars[0])
         # A missing value must not pass for a zero.
-        for place in at[np.isnan(_floats(series.values))]:
+        for place in at[np.isnan(_floats(trace.values))]:
             x, y = (0, place) if flat else (place, 0)
             ax.text(x, y, " n/a", fontsize=7, rotation=0 if flat else 90, **_beside_zero(flat))
-        if series.lower is not None and series.upper is not None:
-            whisker(at, _floats(series.lower), _floats(series.upper), INK, linewidth=1)
+        if trace.lower is not None and trace.upper is not None:
+            whisker(at, _floats(trace.lower), _floats(trace.upper), INK, linewidth=1)
     for reference in (Reference(0.0), *panel.references):
         _reference(ax, reference, key, vertical=flat)
     ax.grid(axis="x" if flat else "y")

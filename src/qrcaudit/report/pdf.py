@@ -15,7 +15,7 @@ import matplotlib
 from qrcaudit.core.errors import InputError, require
 from qrcaudit.core.files import write_file
 from qrcaudit.report import figures, paging
-from qrcaudit.report.document import VERDICT_COLOURS, Block, Document, Figure, Table
+from qrcaudit.report.document import VERDICT_COLOURS, Block, Document, Figure, Tabular
 
 MOST_ROWS = 400
 
@@ -59,7 +59,7 @@ def _describe(block: Block) -> dict[str, Any]:
             "svg": figures.render(block, "svg").decode(),
             "inches": figures.inches_wide(block),
         }
-    elif isinstance(block, Table):
+    elif isinstance(block, Tabular):
         shown = replace(block, rows=block.rows[:MOST_ROWS])
         content = {
             "caption": block.caption,

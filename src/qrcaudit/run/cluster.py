@@ -62,7 +62,7 @@ class DaskExecutor(QueueExecutor):
             self._cleanup = stack.pop_all()
         self._in_thread(self._watch)
 
-    def capacity(self) -> int:
+    def slots(self) -> int:
         return max(1, 2 * self._seats)
 
     def close(self) -> None:

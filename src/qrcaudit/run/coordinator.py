@@ -71,10 +71,10 @@ def _executor(work: Work, tasks: int, jobs: int | None, scheduler: str | None) -
 
 
 def _refuse_another_study(store: Store, plan: Plan, shared: set[str]) -> None:
-    editions = store.editions()
-    if editions and editions[-1].name != plan.name and not shared:
+    versions = store.versions()
+    if versions and versions[-1].name != plan.name and not shared:
         raise InputError(
-            f"{store.folder} holds another study, {editions[-1].name!r}. Nothing was changed. "
+            f"{store.folder} holds another study, {versions[-1].name!r}. Nothing was changed. "
             "Give --out a new folder."
         )
 
@@ -117,7 +117,7 @@ class _Run:
         queue = self._isolating(batches(tasks, self.work))
         flying: dict[int, tuple[Batch, FoldRecord]] = {}
         while True:
-            while len(flying) < self.executor.capacity():
+            while len(flying) < self.executor.slots():
                 batch = (self.retries.popleft(),) if self.retries else next(queue, None)
                 if batch is None:
                     break

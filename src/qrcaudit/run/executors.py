@@ -18,7 +18,7 @@ from qrcaudit.run.worker import Job, Result
 
 class Executor(ABC):
     @abstractmethod
-    def capacity(self) -> int:
+    def slots(self) -> int:
         """How many jobs to keep submitted, so that no worker waits. At least 1."""
 
     @abstractmethod
@@ -94,7 +94,7 @@ class LocalExecutor(QueueExecutor):
         self._processes = [WorkerProcess() for _ in range(workers)]
         self._threads = [self._in_thread(self._serve, process) for process in self._processes]
 
-    def capacity(self) -> int:
+    def slots(self) -> int:
         return 2 * len(self._processes)
 
     def close(self) -> None:

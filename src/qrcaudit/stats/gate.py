@@ -16,7 +16,7 @@ _NULL_DIRECTION = 1e-5
 
 
 @dataclass(frozen=True)
-class Gate:
+class Equivalence:
     """Residual ratios ‖Z − Z' T‖ / ‖Z‖ on held-out rows, in both directions."""
 
     forward: float
@@ -27,7 +27,7 @@ class Gate:
         return self.ranks[0] == self.ranks[1] and max(self.forward, self.reverse) <= threshold
 
 
-def held_out_gate(first: tuple[Array, Array], second: tuple[Array, Array]) -> Gate | None:
+def held_out_gate(first: tuple[Array, Array], second: tuple[Array, Array]) -> Equivalence | None:
     """Compare two (training, validation) pairs of features. None if the rows are too few.
 
     Both are whitened first: otherwise a label that lives in a low-variance direction could
@@ -41,7 +41,7 @@ def held_out_gate(first: tuple[Array, Array], second: tuple[Array, Array]) -> Ga
         return None
     # Whitened training columns are orthonormal, so least squares is a product.
     overlap = b_train.T @ a_train
-    return Gate(
+    return Equivalence(
         _residual_ratio(a_held, b_held @ overlap),
         _residual_ratio(b_held, a_held @ overlap.T),
         (a_train.shape[1], b_train.shape[1]),

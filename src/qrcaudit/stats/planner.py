@@ -22,7 +22,7 @@ _Z_POWER = float(ndtri(POWER))
 
 
 @dataclass(frozen=True)
-class Design:
+class SampleSize:
     replicates: int
     rows: int
     more_rows_than_available: bool
@@ -43,7 +43,7 @@ def settle(
     cells: int,
     available: int | None,
     test_rows: int | None = None,
-) -> Design | None:
+) -> SampleSize | None:
     """The cheapest design that settles the claim if the gains stay as measured.
 
     A design within the `available` test rows is preferred. None means that the pilot is too
@@ -69,7 +69,7 @@ def settle(
     for size in {rows, limit, *(n for n in _round_numbers() if n > rows)}:
         if enough(counts[-1], size):
             least = counts[bisect_left(counts, True, key=lambda count: enough(count, size))]
-            designs.append(Design(least, round(size * group_size), size > limit))
+            designs.append(SampleSize(least, round(size * group_size), size > limit))
     return min(
         designs,
         key=lambda d: (d.more_rows_than_available, d.replicates * d.rows, d.rows),

@@ -12,7 +12,7 @@ from qrcaudit.core.plan import Plan
 from qrcaudit.store import codec
 from qrcaudit.store.database import FILE_NAME, SCHEMA, DamagedStore, explained, locked
 from qrcaudit.store.salvage import Pages
-from qrcaudit.store.store import REPAIR_NOTE, Edition, Store
+from qrcaudit.store.store import REPAIR_NOTE, Store, StudyVersion
 
 _PLANS_ROOT = 2  # the page of the schema's first table
 
@@ -61,7 +61,7 @@ def _rebuild(pages: Pages, connection: sqlite3.Connection) -> tuple[int, bool]:
     connection.execute("PRAGMA journal_mode = MEMORY")
     connection.executescript(SCHEMA)
     needs: dict[str, list[str]] = {}  # the arrays that each record names
-    history: dict[int, tuple[Edition, Plan | None]] = {}
+    history: dict[int, tuple[StudyVersion, Plan | None]] = {}
     lost_before = False
     for number, row in pages.rows():
         with suppress(zlib.error):
@@ -76,8 +76,8 @@ def _rebuild(pages: Pages, connection: sqlite3.Connection) -> tuple[int, bool]:
                     table = "outcomes" if "fit" in record else "records"
                     needs[key] = record.get("fit", record)["arrays"]
                     connection.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", row)
-                case (None, bytes(edition), bytes(plan)):
-                    history[number] = _version(number, edition, plan)
+                case (None, bytes(version), bytes(plan)):
+                    history[number] = _version(number, version, plan)
     _drop_incomplete(connection, needs)
     last = pages.last_row_id(_PLANS_ROOT)
     lost = lost_before or last != len(history) or last != max(history, default=0)
@@ -86,17 +86,17 @@ def _rebuild(pages: Pages, connection: sqlite3.Connection) -> tuple[int, bool]:
     return connection.execute("SELECT count(*) FROM outcomes").fetchone()[0], lost
 
 
-def _version(number: int, edition: bytes, plan: bytes) -> tuple[Edition, Plan | None]:
+def _version(number: int, version: bytes, plan: bytes) -> tuple[StudyVersion, Plan | None]:
     """One version of the study. Either half of its row is enough for the history."""
     sound = None
     with suppress(zlib.error):
         sound = codec.decoded(Plan, codec.unpack_json(plan, "plan", number))
     try:
-        return codec.decoded(Edition, codec.unpack_json(edition, "edition", number)), sound
+        return codec.decoded(StudyVersion, codec.unpack_json(version, "edition", number)), sound
     except zlib.error:
         if sound is None:
             raise
-        return Edition.of(sound, {}, results_before=1), None
+        return StudyVersion.of(sound, {}, results_before=1), None
 
 
 def _drop_incomplete(connection: sqlite3.Connection, needs: dict[str, list[str]]) -> None:
@@ -108,13 +108,13 @@ def _drop_incomplete(connection: sqlite3.Connection, needs: dict[str, list[str]]
 
 
 def _write_history(
-    connection: sqlite3.Connection, versions: list[tuple[Edition, Plan | None]], lost: bool
+    connection: sqlite3.Connection, versions: list[tuple[StudyVersion, Plan | None]], lost: bool
 ) -> None:
-    for number, (edition, plan) in enumerate(versions, 1):
-        edition = edition if number > 1 else replace(edition, results_before=0)
+    for number, (version, plan) in enumerate(versions, 1):
+        version = version if number > 1 else replace(version, results_before=0)
         # After a gap, the last plan found may not be the one last run: the next run says which.
         packed = b"" if plan is None or lost else codec.pack_json(plan, "plan", number)
-        row = (number, codec.pack_json(edition, "edition", number), packed)
+        row = (number, codec.pack_json(version, "edition", number), packed)
         connection.execute("INSERT INTO plans VALUES (?, ?, ?)", row)
     note = codec.pack_json({"values": {"history_lost": lost}, "arrays": []}, REPAIR_NOTE)
     connection.execute("INSERT INTO records VALUES (?, ?)", (REPAIR_NOTE, note))

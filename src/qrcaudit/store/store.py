@@ -29,7 +29,7 @@ REPAIR_NOTE = "repair"  # the key of the record that a repair leaves
 
 
 @dataclass(frozen=True)
-class Edition:
+class StudyVersion:
     """One version of the study that was run here, kept so that later edits stay visible."""
 
     digest: str
@@ -43,7 +43,7 @@ class Edition:
     environment: Settings
 
     @classmethod
-    def of(cls, plan: Plan, environment: Settings, results_before: int) -> "Edition":
+    def of(cls, plan: Plan, environment: Settings, results_before: int) -> "StudyVersion":
         return cls(
             key_of(plan, environment),
             plan.name,
@@ -77,10 +77,10 @@ class Store:
         with locked(folder), connect(folder, create=True) as connection:
             yield cls(folder, connection)
 
-    def editions(self) -> list[Edition]:
+    def versions(self) -> list[StudyVersion]:
         rows = self._rows("SELECT edition FROM plans ORDER BY number")
         return [
-            codec.decoded(Edition, self._json(data, "edition", n))
+            codec.decoded(StudyVersion, self._json(data, "edition", n))
             for n, (data,) in enumerate(rows, 1)
         ]
 
@@ -131,12 +131,12 @@ class Store:
         return bool(self._rows("SELECT 1 FROM records WHERE key = ?", key))
 
     def repair_note(self) -> Settings | None:
-        """None, unless the store was repaired. `history_lost` says if editions may be missing."""
+        """None, unless the store was repaired. `history_lost` says if versions may be missing."""
         return self._record(REPAIR_NOTE) if self.has_record(REPAIR_NOTE) else None
 
     def verify(self) -> None:
         """Read every value, and raise if one is damaged. Opening has checked the structure."""
-        self.editions()
+        self.versions()
         with explained(self.folder):
             for data, number in self._scan("plans", "plan, number"):
                 if data != b"":
@@ -150,18 +150,18 @@ class Store:
 
     def begin(self, plan: Plan, answer_keys: dict[str, AnswerKey], environment: Settings) -> None:
         """Record the plan, unless it is the one last run."""
-        earlier = self.editions()
+        earlier = self.versions()
         # Results that a repair dropped could still have been seen.
         results = self._rows("SELECT count(*) FROM outcomes")[0][0] or self.has_record(REPAIR_NOTE)
-        edition = Edition.of(plan, environment, int(results) if earlier else 0)
+        version = StudyVersion.of(plan, environment, int(results) if earlier else 0)
         with explained(self.folder), self._connection as transaction:
             for key, answer_key in answer_keys.items():
                 self._insert_record(key, answer_key)
-            if not self._has_plan() or earlier[-1].digest != edition.digest:
+            if not self._has_plan() or earlier[-1].digest != version.digest:
                 number = len(earlier) + 1
                 row = (
                     number,
-                    codec.pack_json(edition, "edition", number),
+                    codec.pack_json(version, "edition", number),
                     codec.pack_json(plan, "plan", number),
                 )
                 transaction.execute("INSERT INTO plans VALUES (?, ?, ?)", row)
@@ -206,7 +206,7 @@ class Store:
         return {**record["values"], **arrays}
 
     def _has_plan(self) -> bool:
-        """A repair leaves an empty plan where only the edition was sound."""
+        """A repair leaves an empty plan where only the version was sound."""
         rows = self._rows("SELECT length(plan) FROM plans ORDER BY number DESC LIMIT 1")
         return bool(rows and rows[0][0])
 

@@ -60,8 +60,8 @@ class Work:
         stream: str = "models",
     ) -> Arm:
         """Add a model's task in each replicate. Its seeds never depend on its place in the grid."""
-        series = key_of(model, fold, budget, replicates, stream)
-        if series not in self._arms:
+        content = key_of(model, fold, budget, replicates, stream)
+        if content not in self._arms:
             if len(self.tasks) + replicates > MOST_TASKS:
                 raise InputError(
                     f"the study has more than {MOST_TASKS:,} tasks. Use fewer cells or replicates."
@@ -78,8 +78,8 @@ class Work:
                 )
                 for r in range(replicates)
             ]
-            self._arms[series] = tuple(self.add(task, expected) for task in tasks)
-        return Arm(name, claim, model, self._arms[series])
+            self._arms[content] = tuple(self.add(task, expected) for task in tasks)
+        return Arm(name, claim, model, self._arms[content])
 
     def add(self, task: Task, expected: Forecast) -> str:
         self.tasks[task.key], self.forecasts[task.key] = task, expected

@@ -26,7 +26,9 @@ def gate_closed(context: Context, cell: Cell, baseline: str) -> bool:
 def equivalence(context: Context) -> Analysis:
     name, title = "certified-regimes.gate", "The linear-equivalence gate"
     cases = [c for claim in ("entanglement", "matched") for c in shared.cases_under(context, claim)]
-    rows = [row for case in cases for rival in case.gains if (row := _row(context, case, rival))]
+    rows = [
+        row for case in cases for baseline in case.gains if (row := _row(context, case, baseline))
+    ]
     if not rows:
         lack = (
             "It needs a finished feature map of the reservoir's width, such as random-features = "

@@ -10,10 +10,10 @@ within the margin, or of the reservoir's own engine where no cheaper one is know
 
 from qrcaudit.audit.analysis import Analysis, Context, Row
 from qrcaudit.audit.cases import Case
-from qrcaudit.audit.imitation import imitation_rows
 from qrcaudit.audit.papers import shared
 from qrcaudit.audit.papers.shared import FEEDBACK
 from qrcaudit.audit.scores import mean_cost
+from qrcaudit.audit.surrogates import surrogate_rows
 from qrcaudit.core.plan import CANDIDATE
 from qrcaudit.stats.pareto import efficient
 from qrcaudit.targets.metrics import METRICS
@@ -26,7 +26,7 @@ _NUMBERS = ("score", "gain", "gain_lower", "gain_upper", "run_cost", "reference_
 
 def frontier(context: Context) -> Analysis:
     cases = shared.versus(context, FEEDBACK)
-    cheapest = {(r["dataset"], r["cell"]): r for r in imitation_rows(context) if r["cheapest"]}
+    cheapest = {(r["dataset"], r["cell"]): r for r in surrogate_rows(context) if r["cheapest"]}
     rows = [_point(context, c, cheapest.get((c.cell.dataset, c.cell.label))) for c in cases]
     costed = [row for row in rows if row["run_cost"] is not None]
     if not costed:

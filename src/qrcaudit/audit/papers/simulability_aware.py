@@ -84,10 +84,10 @@ def _conditions(context: Context, cases: list[Case]) -> Analysis:
     ]
     strata = _strata(context, cases, rows)
     total, replicates = strata[0], context.evidence.plan.replicates
-    rivals = list(dict.fromkeys(name for case in judged for name in case.gains))
-    bound, what = total["calibrated_upper"], "every gain over the strongest rival"
+    baselines = list(dict.fromkeys(name for case in judged for name in case.gains))
+    bound, what = total["calibrated_upper"], "every gain over the strongest baseline"
     headline = (
-        f"Against {' and '.join(rivals)}, {total['positive']} of {len(rows):,} conditions are "
+        f"Against {' and '.join(baselines)}, {total['positive']} of {len(rows):,} conditions are "
         f"positive as published and {total['calibrated_positive']} under the calibrated rule"
         + (f", which bounds {what} by {size(bound, metric)}." if math.isfinite(bound) else ".")
     )
@@ -105,7 +105,7 @@ def _conditions(context: Context, cases: list[Case]) -> Analysis:
         f"Wilcoxon's in {sum(row['test'] == 'wilcoxon' for row in rows):,} conditions.",
         *shared.unjudged(cases),
     ]
-    if missing := [name for name in (CONTROL, FEEDBACK) if name not in rivals]:
+    if missing := [name for name in (CONTROL, FEEDBACK) if name not in baselines]:
         summary.append(f"The paper also compares with {missing[0]}: add it under [baselines].")
     tables = {"conditions": rows, "null_results": strata, "mean_scores": _scores(context, judged)}
     name = "simulability-aware.conditions"

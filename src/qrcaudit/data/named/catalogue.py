@@ -25,7 +25,7 @@ from qrcaudit.data.sampling.independent import fair_order
 
 
 @dataclass(frozen=True)
-class Source:
+class Archive:
     class_names: tuple[str, ...]
     folders: tuple[str, ...]  # where other tools keep it, below QRCAUDIT_DATA
     mirrors: tuple[str, ...]
@@ -46,7 +46,7 @@ _CLOTHES = "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ank
 _OBJECTS = "airplane,automobile,bird,cat,deer,dog,frog,horse,ship,truck"
 
 SOURCES = {
-    "mnist": Source(
+    "mnist": Archive(
         _DIGITS,
         ("MNIST/raw", "MNIST", "raw"),
         (
@@ -60,7 +60,7 @@ SOURCES = {
             "ddeff807876a9661a1110d45c266c86239a3a1b7d37da0c3716a7a683c852ff5",
         ),
     ),
-    "fashion-mnist": Source(
+    "fashion-mnist": Archive(
         tuple(_CLOTHES.split(",")),
         ("FashionMNIST/raw", "FashionMNIST", "fashion_mnist", "raw"),
         (
@@ -74,7 +74,7 @@ SOURCES = {
             "3d0e6c6ea990b53b6f8f500a41cac93881d981b315f84578b7d915342ade01e9",
         ),
     ),
-    _CIFAR: Source(
+    _CIFAR: Archive(
         tuple(_OBJECTS.split(",")),
         ("cifar10", "cifar-10"),
         ("https://www.cs.toronto.edu/~kriz/",),

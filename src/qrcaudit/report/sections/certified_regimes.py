@@ -7,7 +7,7 @@ from qrcaudit.audit.referee import Audit
 from qrcaudit.core.fitting import Settings
 from qrcaudit.report.document import (
     Bars,
-    BarSeries,
+    BarTrace,
     Block,
     Figure,
     Heatmap,
@@ -45,7 +45,7 @@ def _regimes(analysis: Analysis, audit: Audit) -> list[Block]:
         "calibrated_certified": "certified, calibrated",
     }
     bars = [
-        BarSeries(label, column(volumes, key))
+        BarTrace(label, column(volumes, key))
         for key, label in {**counts, "uncertified": "uncertified"}.items()
     ]
     alphas = sorted(grouped(sweep, "alpha"))
@@ -193,14 +193,14 @@ def _mechanisms(analysis: Analysis, audit: Audit) -> list[Block]:
     datasets, strategies = list(grouped(rows, "dataset")), grouped(rows, "strategy")
 
     def bars(key: str, label: str) -> Bars:
-        series = []
+        traces = []
         for name, own in strategies.items():
             found = {row["dataset"]: row for row in own}
             ends = (key, f"{key}_least", f"{key}_largest")
-            series.append(
-                BarSeries(name, *([found.get(d, {}).get(end) for d in datasets] for end in ends))
+            traces.append(
+                BarTrace(name, *([found.get(d, {}).get(end) for d in datasets] for end in ends))
             )
-        return Bars(datasets, series, y_label=label)
+        return Bars(datasets, traces, y_label=label)
 
     headings = {"dataset": "Data set", "strategy": "Strategy", "alignment": "Alignment"}
     headings |= {"gain": _GAIN, "versus_full": "Against full entangling"}

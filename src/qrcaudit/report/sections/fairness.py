@@ -2,7 +2,7 @@
 
 from qrcaudit.audit.parity import CHECKS
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Block, Bullets, Note, Section, Table
+from qrcaudit.report.document import Block, Bullets, Note, Section, Tabular
 from qrcaudit.report.sections.shaping import table
 from qrcaudit.stats.bounds import unseen_failure_rate
 
@@ -26,7 +26,7 @@ def parity_section(audit: Audit) -> Section:
         if measured or check != "provenance"
     ]
     caption = "Checked in every replicate, from the rows, inputs and trials that were recorded."
-    blocks: list[Block] = [Table("parity", caption, ("Check", "What must hold", "Result"), rows)]
+    blocks: list[Block] = [Tabular("parity", caption, ("Check", "What must hold", "Result"), rows)]
     if audit.violations:
         headings = {
             "dataset": "Data set",

@@ -8,7 +8,7 @@ from qrcaudit.audit.referee import Audit
 from qrcaudit.core.plan import CANDIDATE
 from qrcaudit.report.document import (
     Bars,
-    BarSeries,
+    BarTrace,
     Block,
     Figure,
     Forest,
@@ -98,7 +98,7 @@ def _tier_panels(rows: Sequence[Row], metric: str) -> list[Panel]:
         scores = [row["score"] for row in own if row["dataset"] == dataset]
         return fmean(scores) if scores and None not in scores else None
 
-    bars = [BarSeries(name, [mean(own, d) for d, _ in tiers]) for name, own in models.items()]
+    bars = [BarTrace(name, [mean(own, d) for d, _ in tiers]) for name, own in models.items()]
     panels: list[Panel] = [Bars([f"{d} ({tier})" for d, tier in tiers], bars, y_label=metric)]
     if len(grouped(rows, "noise")) > 1:
         ours = grouped(models[CANDIDATE], "dataset")
@@ -167,12 +167,12 @@ def _attribution(analysis: Analysis, audit: Audit) -> list[Block]:
     datasets, label = grouped(rows, "dataset"), f"Gain in {metric_of(audit)}"
     ratios = [over_levels(name, own, "noise", "ratio") for name, own in datasets.items()]
     counts = {"bins": "all", "undefined": "undefined", "unbounded": "unbounded by Fieller"}
-    guards = [BarSeries(name, column(crossover, key)) for key, name in counts.items()]
+    guards = [BarTrace(name, column(crossover, key)) for key, name in counts.items()]
     shares = [
         Bars(
             [str(row["noise"]) for row in own],
             [
-                BarSeries(part, *(column(own, key + end) for end in ("", "_lower", "_upper")))
+                BarTrace(part, *(column(own, key + end) for end in ("", "_lower", "_upper")))
                 for part in ("observables", "dynamics")
                 for key in [f"shapley_{part}"]
             ],

@@ -2,7 +2,7 @@
 
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Bars, BarSeries, Block, Figure, Lines, Panel, Reference
+from qrcaudit.report.document import Bars, BarTrace, Block, Figure, Lines, Panel, Reference
 from qrcaudit.report.sections.shaping import banded, column, grouped, table
 
 _RATE = ("false_advantage_rate", "rate_lower", "rate_upper")
@@ -12,7 +12,7 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     rows = analysis.tables["probes"]
     nominal = [Reference(audit.rule.alpha, "α")]
     plain = [row for row in rows if not row["shuffle"]]
-    bars = BarSeries("", *(column(plain, key) for key in _RATE))
+    bars = BarTrace("", *(column(plain, key) for key in _RATE))
     curves = [
         banded(probe, each, "shuffle", *_RATE)
         for probe, each in grouped(rows, "probe").items()

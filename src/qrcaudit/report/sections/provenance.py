@@ -3,7 +3,7 @@
 import json
 
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Code, Section, Table
+from qrcaudit.report.document import Code, Section, Tabular
 from qrcaudit.report.sections.papers import METHODS
 
 
@@ -21,13 +21,13 @@ def section(audit: Audit) -> Section:
     return Section(
         "To repeat this run",
         [
-            Table(
+            Tabular(
                 "data",
                 "Rows in each replicate, and the start of each set's SHA-256.",
                 columns,
                 data,
             ),
-            Table(
+            Tabular(
                 "versions",
                 "Every random stream derives from the one seed.",
                 ("Item", "Value"),
@@ -46,13 +46,14 @@ def methods(audit: Audit) -> str:
     )
     pooled = any(data.pca_rows == "pool" for data in plan.datasets.values())
     fitted = "all rows outside the test set" if pooled else "each replicate's training rows alone"
-    rivals = ", ".join(dict.fromkeys(arm.name for cell in plan.cells for arm in cell.baselines))
+    baselines = ", ".join(dict.fromkeys(arm.name for cell in plan.cells for arm in cell.baselines))
     readout = plan.cells[0].candidate.model.readout.kind
     design = (
-        f"We used qrcaudit {audit.environment['qrcaudit']} to compare the reservoir with {rivals}, "
-        f"in {len(plan.cells):,} cell(s), on {sizes}. Each of {plan.replicates} replicates redrew "
-        "the stratified training and validation rows and the random parts of every simulated "
-        "model, and all replicates shared the test rows. Scaling, and PCA where used, were fitted "
+        f"We used qrcaudit {audit.environment['qrcaudit']} to compare the reservoir with "
+        f"{baselines}, in {len(plan.cells):,} cell(s), on {sizes}. Each of "
+        f"{plan.replicates} replicates redrew the stratified training and validation rows and the "
+        "random parts of every simulated model, "
+        "and all replicates shared the test rows. Scaling, and PCA where used, were fitted "
         f"on {fitted}. Each model had a budget of {plan.budget.trials} trials, and was selected by "
         f"{plan.budget.metric} on validation rows. Feature maps shared a {readout} readout on "
         "standardized features."

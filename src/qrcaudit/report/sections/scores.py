@@ -5,7 +5,7 @@ from statistics import fmean
 from qrcaudit.audit.referee import Audit
 from qrcaudit.audit.scores import Tuning
 from qrcaudit.core.keys import plain
-from qrcaudit.report.document import Bars, BarSeries, Block, Figure, Paragraph, Section, cell_text
+from qrcaudit.report.document import Bars, BarTrace, Block, Figure, Paragraph, Section, cell_text
 from qrcaudit.report.sections.shaping import column, grouped, long_table
 from qrcaudit.targets.metrics import METRICS
 
@@ -24,7 +24,7 @@ def scores_section(audit: Audit) -> Section:
         ranges = [
             column(each, "mean") if cells else each[0]["replicates"] for each in models.values()
         ]
-        bars = BarSeries(
+        bars = BarTrace(
             "", list(map(fmean, ranges)), list(map(min, ranges)), list(map(max, ranges))
         )
         panels.append(Bars(list(models), [bars], dataset, y_label=metric))

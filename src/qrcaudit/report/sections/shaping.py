@@ -5,13 +5,13 @@ from operator import itemgetter
 from typing import Any
 
 from qrcaudit.audit.papers.shared import groups
-from qrcaudit.report.document import Line, Table
+from qrcaudit.report.document import Line, Tabular
 
 Row = Mapping[str, Any]
 MOST_PANELS = 6
 
 
-def table(name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, str]) -> Table:
+def table(name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, str]) -> Tabular:
     """The columns that `headings` names. A data set or cell that never varies is left out."""
     keys = [
         key
@@ -19,12 +19,12 @@ def table(name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, s
         if key not in ("dataset", "cell") or len({row[key] for row in rows}) > 1
     ]
     cells = [[row[key] for key in keys] for row in rows]
-    return Table(name, caption, [headings[key] for key in keys], cells)
+    return Tabular(name, caption, [headings[key] for key in keys], cells)
 
 
 def long_table(
     name: str, caption: str, rows: Sequence[Row], headings: Mapping[str, str], most: int = 250
-) -> Table:
+) -> Tabular:
     if len(rows) > most:
         caption += f" These are {most:,} of {len(rows):,} rows; qrcaudit export writes all."
     return table(name, caption, rows[:most], headings)

@@ -12,7 +12,7 @@ from qrcaudit.report.document import (
     Points,
     Reference,
     Scatter,
-    Table,
+    Tabular,
 )
 from qrcaudit.report.sections.papers import (
     CALIBRATED,
@@ -36,9 +36,9 @@ def _conditions(analysis: Analysis, audit: Audit) -> list[Block]:
     margin, label = [Reference(audit.rule.margin, "δ")], f"Gain in {metric}"
     numbered = [{**row, "number": number} for number, row in enumerate(rows, 1)]
     datasets = grouped(numbered, "dataset")
-    series = {"lift": "mean lift", "lower": "published bound", "corrected_lower": "corrected bound"}
+    traces = {"lift": "mean lift", "lower": "published bound", "corrected_lower": "corrected bound"}
     hoeffding = [
-        Points(name, column(numbered, "number"), column(rows, key)) for key, name in series.items()
+        Points(name, column(numbered, "number"), column(rows, key)) for key, name in traces.items()
     ]
     ours = [
         Points(
@@ -83,14 +83,14 @@ def _conditions(analysis: Analysis, audit: Audit) -> list[Block]:
     ]
 
 
-def _mean_scores(rows: Sequence[Row], metric: str) -> Table:
+def _mean_scores(rows: Sequence[Row], metric: str) -> Tabular:
     models = list(grouped(rows, "model"))
     lines = [
         [dataset, *map({row["model"]: row["score"] for row in own}.get, models)]
         for dataset, own in grouped(rows, "dataset").items()
     ]
     caption = f"Mean test {metric} over the conditions and replicates."
-    return Table("mean-scores", caption, ["Data set", *models], lines)
+    return Tabular("mean-scores", caption, ["Data set", *models], lines)
 
 
 def _sweep(analysis: Analysis, audit: Audit) -> list[Block]:
@@ -141,11 +141,11 @@ def _frontier(analysis: Analysis, audit: Audit) -> list[Block]:
     for dataset, own in spread_over(list(grouped(shown, "dataset").items()), 4):
         by_kind = grouped(own, "kind")
         for cost, label in (("run_cost", "Run cost"), ("simulation_cost", "Simulation cost")):
-            series = [
+            traces = [
                 Points(kind, *(column(by_kind.get(kind, []), key) for key in (cost, "score")))
                 for kind in kinds
             ]
-            panels.append(Scatter(series, dataset, f"{label} (operations)", metric, log_x=True))
+            panels.append(Scatter(traces, dataset, f"{label} (operations)", metric, log_x=True))
     curves = [
         curve(dataset, own, "margin", "failures", "at_least", "at_most")
         for dataset, own in grouped(growth, "dataset").items()

@@ -95,7 +95,7 @@
   Bullets: it => list(..it.items.map(breakable)),
   Code: it => block(width: 100%, inset: 8pt, fill: wash, breakable(raw(it.text, block: true))),
   Ladder: it => ladder(it.rungs),
-  Table: long-table,
+  Tabular: long-table,
   Figure: plot,
 )
 #let blocks(all) = for it in all { shows.at(it.kind)(it) }

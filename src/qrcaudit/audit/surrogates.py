@@ -13,8 +13,8 @@ from qrcaudit.targets.metrics import METRICS
 _CLAIM = "beyond-simulation"
 
 
-def imitation_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
-    imitations = imitation_rows(context)
+def surrogate_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
+    imitations = surrogate_rows(context)
     return [
         _imitation(context, imitations),
         *_scaling(context, findings, imitations),
@@ -22,7 +22,7 @@ def imitation_analyses(context: Context, findings: list[Finding]) -> list[Analys
     ]
 
 
-def imitation_rows(context: Context) -> list[Row]:
+def surrogate_rows(context: Context) -> list[Row]:
     """For each cell, the simulation that was run and each surrogate, the cheapest match marked."""
     metric = context.rule.metrics[0]
     cases = (c for c in context.cases if (c.claim, c.metric) == (_CLAIM, metric) and c.judgeable)
@@ -99,12 +99,12 @@ def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -
     cells = {(cell.dataset, cell.label): cell for cell in context.evidence.plan.cells}
     sizes: dict[str, set[int]] = defaultdict(set)
     for cell in cells.values():
-        sizes[_series(cell)].add(cell.qubits or 0)
+        sizes[_sweep(cell)].add(cell.qubits or 0)
 
     def placed(dataset: str, label: str) -> Row | None:
         cell = cells[dataset, label]
-        swept = len(sizes[_series(cell)]) > 1
-        return {"series": _series(cell), "qubits": cell.qubits} if swept else None
+        swept = len(sizes[_sweep(cell)]) > 1
+        return {"series": _sweep(cell), "qubits": cell.qubits} if swept else None
 
     gains = [
         {
@@ -130,7 +130,7 @@ def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -
     return [Analysis("scaling", "Scaling with the number of qubits", [], tables)] if gains else []
 
 
-def _series(cell: Cell) -> str:
+def _sweep(cell: Cell) -> str:
     """What a cell has in common with those that differ from it only in size."""
     return cell.sweep("qubits" if "qubits" in cell.axes else "components")
 
