@@ -6,7 +6,7 @@ Included, all real: planning, folds, batching, pickling, the transport (a worker
 scheduler and worker on loopback), and the store with its commits. Not included: the fitting, which
 is replaced by one real result that is copied for each task; start-up; the audit and the report.
 
-"Packed" jobs are batched by the real forecast. "Single" jobs hold one task, as they do when tasks
+"Packed" jobs are batched by the real estimate. "Single" jobs hold one task, as they do when tasks
 last a second or more: that case limits a cluster, and is measured on at most 500 tasks. With only
 one or two worker processes, the rates include waiting for them, so they are lower bounds.
 """

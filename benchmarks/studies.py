@@ -1,4 +1,4 @@
-"""Whole commands: time and memory of studies, against their forecasts and against their size.
+"""Whole commands: time and memory of studies, against their estimates and against their size.
 
     python benchmarks/studies.py run default quera-mnist my-study.toml [--keep FOLDER] [--cold]
     python benchmarks/studies.py growth     ten times the rows, the cells or the replicates
@@ -75,13 +75,13 @@ def run(studies: list[str], folder: Path, cold: bool) -> None:
     for study in studies:
         work = make_plan(load_study(study))[1]
         tasks, seconds = len(work.tasks), work.seconds(local_workers(work, None))
-        memory = max(forecast.memory for forecast in work.forecasts.values())
+        memory = max(estimate.memory for estimate in work.estimates.values())
         del work
         with tempfile.TemporaryDirectory() as cache:
             environment = {"NUMBA_CACHE_DIR": cache} if cold else {}
             usage = measure("run", study, "--out", folder / Path(study).stem, **environment)
-        forecast = f"{seconds:.0f} s and {show_bytes(memory)} a worker"
-        print(f"{study}: {tasks:,} tasks, {usage}; forecast {forecast}", flush=True)
+        estimate = f"{seconds:.0f} s and {show_bytes(memory)} a worker"
+        print(f"{study}: {tasks:,} tasks, {usage}; estimate {estimate}", flush=True)
 
 
 def write_study(path: Path, rows: int, cells: int, replicates: int, test: int, trials: int) -> Path:

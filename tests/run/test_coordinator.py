@@ -51,7 +51,7 @@ def test_each_engine_is_compiled_once_while_classical_tasks_run():
     jobs = list(batches(work.tasks.values(), work))
     assert Counter(task.key for job in jobs for task in job) == Counter(work.tasks.keys())
     assert all(len({task.fold for task in job}) == 1 for job in jobs)
-    engines = [{work.forecasts[task.key].engine for task in job} for job in jobs]
+    engines = [{work.estimates[task.key].engine for task in job} for job in jobs]
     used = set().union(*engines) - {None}
     assert len(used) == 2 and set().union(*engines[:2]) == used
     assert engines[2:10] == [{None}] * 8

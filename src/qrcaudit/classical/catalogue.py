@@ -1,6 +1,6 @@
 """The standard baselines as data: where each lives, its claim, its search space and a trial's cost.
 
-Forecasts take (training rows, other rows, inputs, width) and cover one trial's fit and its
+Estimates take (training rows, other rows, inputs, width) and cover one trial's fit and its
 transform or prediction on one core, without the readout.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from qrcaudit.core.fitting import Space
 
-Forecast = Callable[[int, int, int, int], float]
+CostModel = Callable[[int, int, int, int], float]
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class Baseline:
     claim: str
     takes: tuple[str, ...]  # the settings that it copies from the candidate, where that has them
     space: Space
-    seconds: Forecast
-    memory: Forecast  # bytes
+    seconds: CostModel
+    memory: CostModel  # bytes
     classifier: bool = False  # it needs no readout
     most_width: float = math.inf  # of a candidate that it is run against
     copies: str | None = None  # the baseline whose model it is, under another claim
@@ -93,7 +93,7 @@ def _kernel_memory(train: int, other: int, inputs: int, width: int) -> float:
 
 
 def _feature_map(
-    path: str, space: Space, seconds: Forecast, memory: Forecast, *takes: str
+    path: str, space: Space, seconds: CostModel, memory: CostModel, *takes: str
 ) -> Baseline:
     return Baseline(
         f"qrcaudit.classical.{path}", "matched", ("width", *takes), space, seconds, memory
@@ -101,7 +101,7 @@ def _feature_map(
 
 
 def _classifier(
-    path: str, space: Space, seconds: Forecast, memory: Forecast, *takes: str
+    path: str, space: Space, seconds: CostModel, memory: CostModel, *takes: str
 ) -> Baseline:
     return Baseline(f"qrcaudit.{path}", "practical", takes, space, seconds, memory, classifier=True)
 

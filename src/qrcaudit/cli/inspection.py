@@ -37,13 +37,13 @@ def print_plan(study: str | None, jobs: int | None) -> None:
             models.setdefault(arm.name, set()).update(arm.keys)
     print(f"\n{'model':<22}{'tasks':>8}{'core time':>12}  engine")
     for name, keys in models.items():
-        forecasts = [work.forecasts[key] for key in keys]
-        engines = ", ".join(sorted({each.engine for each in forecasts if each.engine}))
-        seconds = show_seconds(sum(each.seconds for each in forecasts))
+        estimates = [work.estimates[key] for key in keys]
+        engines = ", ".join(sorted({each.engine for each in estimates if each.engine}))
+        seconds = show_seconds(sum(each.seconds for each in estimates))
         print(f"{name:<22}{len(keys):>8,}{seconds:>12}  {engines}".rstrip())
-    memory = max(each.memory for each in work.forecasts.values())
+    memory = max(each.memory for each in work.estimates.values())
     print(
-        f"\n{len(work.tasks):,} tasks in all. Forecast: about "
+        f"\n{len(work.tasks):,} tasks in all. Estimate: about "
         f"{show_seconds(work.seconds(workers))} "
         f"on {workers} worker(s), and up to {show_bytes(memory)} of memory a worker."
     )

@@ -86,7 +86,7 @@ def init(
 
 @app.command()
 def plan(study: Study = None, jobs: Jobs = None) -> None:
-    """Check a study, count its work, and forecast its time and memory."""
+    """Check a study, count its work, and estimate its time and memory."""
     from qrcaudit.cli.inspection import print_plan
 
     print_plan(study, jobs)

@@ -161,7 +161,7 @@ def shift_rows(dataset: Dataset) -> Array:
 
 
 def fold_seconds(dataset: Dataset, spec: FoldSpec) -> float:
-    """A forecast of the time to make this fold on one core, with nothing cached."""
+    """An estimate of the time to make this fold on one core, with nothing cached."""
     train = max(1, round(spec.train * spec.train_fraction))
     rows = train + spec.validation + spec.test + len(shift_rows(dataset))
     seconds = 1e-3 + (3e-7 if dataset.groups is None else 7e-7) * dataset.rows

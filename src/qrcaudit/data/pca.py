@@ -20,7 +20,7 @@ _OVERSAMPLING = 32
 _NULL_VARIANCE = 1e-12  # of the leading component's
 _CONSTANT_SPREAD = 1e-13  # of the column's mean: mere rounding
 
-# Rough rates of one core, for forecasts.
+# Rough rates of one core, for estimates.
 _PRODUCT_FLOPS = 6e10
 _EIGEN_FLOPS = 1.5e10
 _CELLS_A_SECOND = 7e8

@@ -12,7 +12,7 @@ P = TypeVar("P")
 
 @dataclass(frozen=True)
 class Estimate:
-    """An engine's forecast for a problem, on one thread. It allocates nothing large."""
+    """An engine's estimate for a problem, on one thread. It allocates nothing large."""
 
     operations: float  # counted floating-point operations per row, set-up excluded
     memory: float  # peak working bytes, whatever the number of rows

@@ -66,7 +66,7 @@ def fit_model(
 def readout_seconds(
     readout: Readout, train_rows: int, validation_rows: int, width: int, classes: int
 ) -> float:
-    """A forecast of one trial's readout on one core."""
+    """An estimate of one trial's readout on one core."""
     if readout.kind == "own":
         return 2e-4
     rows = train_rows + validation_rows

@@ -32,7 +32,7 @@ def _opening(folds: list[list[Batch]], work: Work) -> Iterator[Batch]:
     """
 
     def engine(group: Batch) -> str | None:
-        return work.forecasts[group[0].key].engine
+        return work.estimates[group[0].key].engine
 
     first: dict[str | None, Batch] = {}
     for groups in folds:
@@ -49,7 +49,7 @@ def _packed(groups: list[Batch], work: Work) -> Iterator[Batch]:
     batch: list[Task] = []
     seconds = 0.0
     for group in groups:
-        cost = sum(work.forecasts[task.key].seconds for task in group)
+        cost = sum(work.estimates[task.key].seconds for task in group)
         if batch and seconds + cost > JOB_SECONDS:
             yield tuple(batch)
             batch, seconds = [], 0.0

@@ -22,7 +22,7 @@ from qrcaudit.study.file.schema import BaselineTable
 from qrcaudit.study.file.settings import corners
 from qrcaudit.study.models.build import build_estimator
 from qrcaudit.study.models.device import fold_rows
-from qrcaudit.study.models.rehearsal import rehearse
+from qrcaudit.study.models.dry_run import dry_run
 from qrcaudit.study.planning import make_plan
 from qrcaudit.study.work import Work
 
@@ -68,8 +68,8 @@ def _tuning_plan(source: Source) -> tuple[Plan, Work]:
             _check_exportable(cell, work)
     plan = replace(plan, cells=tuple(replace(c, arms=c.arms[:1], diagnostics=()) for c in cells))
     keys = [key for cell in cells for key in cell.candidate.keys]
-    tasks, forecasts = {k: work.tasks[k] for k in keys}, {k: work.forecasts[k] for k in keys}
-    return plan, Work(work.code, work.datasets, tasks, forecasts)
+    tasks, estimates = {k: work.tasks[k] for k in keys}, {k: work.estimates[k] for k in keys}
+    return plan, Work(work.code, work.datasets, tasks, estimates)
 
 
 def _check_exportable(cell: Cell, work: Work) -> None:
@@ -77,7 +77,7 @@ def _check_exportable(cell: Cell, work: Work) -> None:
     if (family := FAMILIES.get(model.path)) is None:
         raise InputError(NO_CIRCUIT)
     for corner in corners(model.tune):
-        family.circuits(rehearse(model, corner, cell.settings["components"], work.code))
+        family.circuits(dry_run(model, corner, cell.settings["components"], work.code))
 
 
 def _check_destination(out: Path, work: Work) -> None:

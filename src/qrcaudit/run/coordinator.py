@@ -24,14 +24,14 @@ from qrcaudit.run.worker import Job, Result
 from qrcaudit.store.store import Store
 from qrcaudit.study.work import REVISION, Work
 
-# Called with the tasks ended, the tasks in all, and the forecast share of the time that is spent.
+# Called with the tasks ended, the tasks in all, and the estimate share of the time that is spent.
 Progress = Callable[[int, int, float], None]
 _CRASH = "its worker process died, most likely from a lack of memory or a crash in compiled code"
 
 
 def local_workers(work: Work, jobs: int | None) -> int:
     """One a core, unless the user says otherwise or that many would not fit in memory."""
-    heaviest = max(forecast.memory for forecast in work.forecasts.values())
+    heaviest = max(estimate.memory for estimate in work.estimates.values())
     return jobs or max(1, min(cores(), int(0.9 * memory_bytes() // heaviest)))
 
 
@@ -108,8 +108,8 @@ class _Run:
         self.suspects: set[str] = set()  # tasks that were in a process when it died
         self.crashed: set[str] = set()  # models that are known to kill their process
         self.ended = len(work.tasks) - len(pending)
-        self.total_seconds = sum(forecast.seconds for forecast in work.forecasts.values())
-        self.left_seconds = sum(work.forecasts[task.key].seconds for task in pending)
+        self.total_seconds = sum(estimate.seconds for estimate in work.estimates.values())
+        self.left_seconds = sum(work.estimates[task.key].seconds for task in pending)
         self._report()
 
     def drain(self, tasks: list[Task]) -> None:
@@ -175,7 +175,7 @@ class _Run:
             self.store.add(records, outcomes, failures)
         ended = [*(outcome.key for outcome in outcomes), *failures]
         self.ended += len(ended)
-        self.left_seconds -= sum(self.work.forecasts[key].seconds for key in ended)
+        self.left_seconds -= sum(self.work.estimates[key].seconds for key in ended)
         self._report()
 
     def _report(self) -> None:

@@ -14,11 +14,11 @@ from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold, split_sizes
 from qrcaudit.study.datasets import default_components, load_datasets
+from qrcaudit.study.estimate import TaskEstimate
 from qrcaudit.study.file.grid import cell_label, grid_points
 from qrcaudit.study.file.load import Source
 from qrcaudit.study.file.schema import Study
-from qrcaudit.study.forecast import Forecast
-from qrcaudit.study.models.baselines import Rival, rivals
+from qrcaudit.study.models.baselines import Entry, baselines_for
 from qrcaudit.study.models.build import UserCode
 from qrcaudit.study.models.candidates import Candidate, Simulated
 from qrcaudit.study.models.counted import Counted
@@ -42,7 +42,7 @@ class _Planner:
         self.budget = Budget(study.budget.trials, study.budget.metric)
         self.points = grid_points(study.quantum)
         self.simulated = Simulated(study.quantum, study.budget.readout, work.code)
-        self._models: dict[str, tuple[Candidate, list[Rival]]] = {}
+        self._models: dict[str, tuple[Candidate, list[Entry]]] = {}
         self.measured: dict[str, Measured] = {}  # by the data set's name
         self.device: Device | None = None
 
@@ -144,9 +144,9 @@ class _Planner:
             if name not in self._models:
                 with blamed("[quantum]"):
                     candidate = maker.candidate(settings, inputs)
-                others = rivals(study.baselines, candidate, inputs, work.code)
+                others = baselines_for(study.baselines, candidate, inputs, work.code)
                 if isinstance(maker, Measured):
-                    others = maker.with_further_rivals(candidate, others)
+                    others = maker.with_further_baselines(candidate, others)
                 self._models[name] = candidate, others
             candidate, others = self._models[name]
             if self.device:
@@ -191,8 +191,8 @@ class _Planner:
         if not (wanted and family and family.diagnosable(candidate.model.params, qubits)):
             return ()
         first = arm.keys[0]
-        fitting = self.work.forecasts[first]
-        expected = Forecast(0.3 + 2e-4 * 2**qubits + fitting.seconds, fitting.memory + 2e8)
+        fitting = self.work.estimates[first]
+        expected = TaskEstimate(0.3 + 2e-4 * 2**qubits + fitting.seconds, fitting.memory + 2e8)
         return (self.work.add(replace(self.work.tasks[first], after=first), expected),)
 
     def _describe(self, dataset: Dataset) -> DataSummary:

@@ -8,7 +8,7 @@ from qrcaudit.core.plan import CANDIDATE, Cell
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold
 from qrcaudit.study.file.schema import Study
-from qrcaudit.study.models.baselines import rivals
+from qrcaudit.study.models.baselines import baselines_for
 from qrcaudit.study.models.candidates import Simulated
 from qrcaudit.study.work import Work
 
@@ -25,10 +25,14 @@ def published_cells(
     maker = Simulated(study.quantum.model_copy(update=fixed), study.budget.readout, work.code)
     candidate = maker.candidate(maker.settings({}), work.inputs(fold))
     arms = [work.arm(CANDIDATE, None, candidate.model, fold, budget, 1)]
-    others = rivals(study.baselines, candidate, work.inputs(fold), work.code)
+    others = baselines_for(study.baselines, candidate, work.inputs(fold), work.code)
     names = [CANDIDATE, *(name for name, _, _ in others)]
     if unknown := [name for name in published.scores if name not in names]:
         raise InputError(f"scores names {unknown[0]!r}. {suggest(unknown[0], names)}")
-    arms += [work.arm(*rival, fold, budget, 1) for rival in others if rival[0] in published.scores]
+    arms += [
+        work.arm(*baseline, fold, budget, 1)
+        for baseline in others
+        if baseline[0] in published.scores
+    ]
     known = {"source": published.source, "scores": published.scores, "train": published.train}
     return (Cell(dataset.name, "as published", {}, known, tuple(arms), work.test_set(fold)),)

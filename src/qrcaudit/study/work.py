@@ -10,7 +10,7 @@ from qrcaudit.core.machine import memory_bytes, show_bytes
 from qrcaudit.core.plan import AnswerKey, Arm, ModelSpec, Task
 from qrcaudit.data import folds
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.study.forecast import Forecast, forecast
+from qrcaudit.study.estimate import TaskEstimate, estimate
 from qrcaudit.study.models.build import UserCode
 
 # Raise this when a change to the folds, the search or a readout alters a stored number, so that old
@@ -30,7 +30,7 @@ class Work:
     code: UserCode
     datasets: dict[str, Dataset]  # by digest
     tasks: dict[str, Task] = field(default_factory=dict)
-    forecasts: dict[str, Forecast] = field(default_factory=dict)
+    estimates: dict[str, TaskEstimate] = field(default_factory=dict)
     answer_keys: dict[str, AnswerKey] = field(default_factory=dict)
     measured: dict[str, MeasuredFeatures] = field(default_factory=dict)  # by ModelSpec.source
     _arms: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -39,8 +39,8 @@ class Work:
         return fold.components or self.datasets[fold.dataset].columns
 
     def seconds(self, workers: int) -> float:
-        """A forecast of the whole run's wall time, from start-up to the report."""
-        fitting = sum(expected.seconds for expected in self.forecasts.values())
+        """An estimate of the whole run's wall time, from start-up to the report."""
+        fitting = sum(expected.seconds for expected in self.estimates.values())
         # Folds that differ only in their components or labels share one decomposition.
         distinct = {
             replace(t.fold, components=None, shuffle=0.0): t.fold for t in self.tasks.values()
@@ -66,7 +66,7 @@ class Work:
                 raise InputError(
                     f"the study has more than {MOST_TASKS:,} tasks. Use fewer cells or replicates."
                 )
-            expected = self._fitting_forecast(name, model, fold, budget)
+            expected = self._fitting_estimate(name, model, fold, budget)
             revision = REVISION + self.code.revision(model) - 1
             tasks = [
                 Task(
@@ -81,8 +81,8 @@ class Work:
             self._arms[content] = tuple(self.add(task, expected) for task in tasks)
         return Arm(name, claim, model, self._arms[content])
 
-    def add(self, task: Task, expected: Forecast) -> str:
-        self.tasks[task.key], self.forecasts[task.key] = task, expected
+    def add(self, task: Task, expected: TaskEstimate) -> str:
+        self.tasks[task.key], self.estimates[task.key] = task, expected
         return task.key
 
     def test_set(self, fold: FoldSpec, *, shifted: bool = False) -> str:
@@ -102,11 +102,11 @@ class Work:
             )
         return name
 
-    def _fitting_forecast(
+    def _fitting_estimate(
         self, name: str, model: ModelSpec, fold: FoldSpec, budget: Budget
-    ) -> Forecast:
+    ) -> TaskEstimate:
         classes = self.datasets[fold.dataset].classes
-        expected = forecast(model, fold, budget, self.inputs(fold), classes, self.code)
+        expected = estimate(model, fold, budget, self.inputs(fold), classes, self.code)
         if expected.memory > memory_bytes():
             raise InputError(
                 f"{name} needs about {show_bytes(expected.memory)} of memory, and this machine has "

@@ -80,8 +80,8 @@ def test_engines_match_dense_matrices_and_aer(family, data):
         else:
             wanted = [oracles.expectations(rho, asked.paulis) for rho in (dense, aer)]
         for kind in able:
-            forecast, engine = kind.estimate(asked), kind(asked)
-            assert min(forecast.operations, forecast.memory, forecast.row_seconds) > 0
+            estimate, engine = kind.estimate(asked), kind(asked)
+            assert min(estimate.operations, estimate.memory, estimate.row_seconds) > 0
             got = (engine.probabilities if asked.paulis is None else engine.expectations)(angles)
             for reference in wanted:
                 np.testing.assert_allclose(got, reference, rtol=0, atol=1e-10, err_msg=kind.name)

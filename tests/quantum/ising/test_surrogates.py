@@ -56,9 +56,9 @@ def test_a_row_depends_on_no_other_row_or_thread(engine, dial):
 def test_cost_rises_with_the_dial(engine, dial):
     problem = random_problem(3, qubits=8, depth=4, paulis=3 * np.eye(8, dtype=np.uint8))
     built = [engine(problem, **{dial: value}).operations for value in (1, 2, 4)]
-    forecast = [engine.estimate(problem, **{dial: value}).operations for value in (1, 2, 4)]
+    estimate = [engine.estimate(problem, **{dial: value}).operations for value in (1, 2, 4)]
     assert np.all(np.diff(built) > 0)
-    assert np.all(np.abs(np.log(np.divide(forecast, built))) < np.log(4))
+    assert np.all(np.abs(np.log(np.divide(estimate, built))) < np.log(4))
 
 
 @every_engine

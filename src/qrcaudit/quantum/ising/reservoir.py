@@ -68,7 +68,7 @@ class IsingReservoir(StaticReservoir):
     qubits_, couplings_, fields_, longitudinal_
         The system. `couplings_` is J as a symmetric matrix, without g.
     engine_, estimate_, cost_
-        The engine's name, its forecast, and the counted cost of a row.
+        The engine's name, its estimate, and the counted cost of a row.
     simulable_ : str or None
         Which exact polynomial-time method applies to the dynamics, if one is known.
     truncation_error_ : float or None

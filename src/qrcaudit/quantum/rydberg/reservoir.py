@@ -63,7 +63,7 @@ class RydbergReservoir(StaticReservoir):
     ----------
     qubits_ : int
     engine_, estimate_, cost_
-        The engine's name, its forecast, and the counted cost of a mean training row.
+        The engine's name, its estimate, and the counted cost of a mean training row.
     simulable_ : str or None
         Which exact polynomial-time method applies to the dynamics, if one is known.
     truncation_error_ : None

@@ -1,4 +1,4 @@
-"""The registry of rivals: which models answer each claim, and how each is matched to a cell."""
+"""The registry of baselines: which models answer each claim, and how each is matched to a cell."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,10 +16,10 @@ from qrcaudit.study.file.schema import BaselineTable
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import UserCode, build_estimator
 from qrcaudit.study.models.candidates import Candidate
+from qrcaudit.study.models.dry_run import dry_run
 from qrcaudit.study.models.foreign import foreign_spec, setting_names
-from qrcaudit.study.models.rehearsal import rehearse
 
-Rival = tuple[str, str, ModelSpec]  # name, claim, model
+Entry = tuple[str, str, ModelSpec]  # name, claim, model
 
 _CONTROLS = {name: "entanglement" for family in FAMILIES.values() for name in family.controls}
 _SURROGATES = {name: each for f in FAMILIES.values() for name, each in f.surrogates.items()}
@@ -33,17 +33,17 @@ CLAIM_OF = {
 
 
 class NotApplicable(InputError):
-    """This rival is not defined for this candidate."""
+    """This baseline is not defined for this candidate."""
 
 
-def rivals(
+def baselines_for(
     tables: dict[str, BaselineTable] | None, candidate: Candidate, inputs: int, code: UserCode
-) -> list[Rival]:
+) -> list[Entry]:
     """The cell's baselines. The standard set leaves out those that do not apply to it."""
-    found: list[Rival] = []
+    found: list[Entry] = []
     for label, table, optional in _requested(tables):
         try:
-            found.extend(_rivals(label, table, candidate, inputs, code))
+            found.extend(_entries(label, table, candidate, inputs, code))
         except NotApplicable as error:
             if not optional:
                 raise InputError(f"baselines.{label}: {error} Remove it.") from None
@@ -71,9 +71,9 @@ def _requested(
             yield from ((name, table, True) for name in members)
 
 
-def _rivals(
+def _entries(
     label: str, table: BaselineTable, candidate: Candidate, inputs: int, code: UserCode
-) -> list[Rival]:
+) -> list[Entry]:
     where = f"baselines.{label}"
     kind = label if table.model is None else spelled(table.model)
     if not isinstance(kind, str) or (table.model is not None and {":", "."} & set(kind)):
@@ -140,7 +140,7 @@ def _surrogates(
     try:
         for each in models.values():
             for corner in corners(each.tune):
-                rehearse(each, corner, inputs, code)
+                dry_run(each, corner, inputs, code)
     except InputError as error:
         raise NotApplicable(str(error)) from None
     return models
@@ -164,11 +164,11 @@ def _customised(
     narrow = {"width": 8} if type(width := model.params.get("width")) is int and width > 8 else {}
     with blamed(where):
         for corner in corners(model.tune):
-            rehearse(model, {**corner, **narrow}, inputs, code)
+            dry_run(model, {**corner, **narrow}, inputs, code)
     return model
 
 
-def _foreign(label: str, table: BaselineTable, candidate: Candidate, code: UserCode) -> Rival:
+def _foreign(label: str, table: BaselineTable, candidate: Candidate, code: UserCode) -> Entry:
     where, params = f"baselines.{label}", dict(table.params)
     if table.width:
         params[table.width] = candidate.width

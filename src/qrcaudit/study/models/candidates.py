@@ -4,6 +4,7 @@ import inspect
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ from qrcaudit.study.file.grid import tidied
 from qrcaudit.study.file.schema import Quantum
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import INPUT_GAIN, UserCode
+from qrcaudit.study.models.dry_run import dry_run, feature_width
 from qrcaudit.study.models.foreign import foreign_spec, is_estimator, setting_names
-from qrcaudit.study.models.rehearsal import feature_width, rehearse
 
 _NOT_SETTINGS = ("circuit", "n_jobs")
 _SELECTIONS = ("canonical", "random", "aligned")
@@ -95,7 +96,7 @@ class Simulated:
         # A random choice of observables may need any of the pool's measurement settings.
         counted = model if settings.get("selection") == "random" else candidate.model
         return replace(
-            candidate, shots=rehearse(counted, corners(space)[0], inputs, self.code).cost_.shots
+            candidate, shots=dry_run(counted, corners(space)[0], inputs, self.code).cost_.shots
         )
 
     @cached_property
@@ -126,7 +127,11 @@ class Simulated:
         """Which of this package's reservoirs runs the model; None for a foreign transformer."""
         if self._thing is None:
             return NAMED.get(spelled(self.model), CIRCUITS)
-        return family_of(self._thing) if is_estimator(self._thing) else CIRCUITS
+        if not is_estimator(self._thing):
+            return CIRCUITS
+        # Only a foreign transformer takes these, so a study that sets one treats its model as such.
+        stated = map(spelled, chain(self.quantum.params, self.quantum.tune, *self.quantum.grid))
+        return None if {"input-gain", "n-jobs"}.intersection(stated) else family_of(self._thing)
 
     @cached_property
     def _circuit(self) -> Any:
@@ -169,7 +174,7 @@ class Simulated:
         return {**params, "circuit": _converted(self._circuit, inputs).to_json()}
 
     def _shape(self, model: ModelSpec, settings: Settings, inputs: int) -> tuple[int, int]:
-        reservoir = rehearse(model, settings, inputs, self.code)
+        reservoir = dry_run(model, settings, inputs, self.code)
         return reservoir.qubits_, len(reservoir.get_feature_names_out())
 
     def _foreign(self, settings: Settings, readout: Readout, inputs: int) -> Candidate:

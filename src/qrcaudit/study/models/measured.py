@@ -14,7 +14,7 @@ from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import shift_rows, split_sizes
 from qrcaudit.study.file.schema import Data, Study
 from qrcaudit.study.file.settings import known_names, refuse_overlap
-from qrcaudit.study.models.baselines import Rival, matched
+from qrcaudit.study.models.baselines import Entry, matched
 from qrcaudit.study.models.candidates import Candidate, readout_for
 from qrcaudit.study.models.screening import screened
 from qrcaudit.study.work import Work
@@ -70,17 +70,17 @@ class Measured:
         test = np.concatenate([rows.test, shift_rows(self.dataset)])
         return values[rows.train], values[rows.validation], values[test]
 
-    def with_further_rivals(self, candidate: Candidate, rivals: list[Rival]) -> list[Rival]:
+    def with_further_baselines(self, candidate: Candidate, baselines: list[Entry]) -> list[Entry]:
         tables = self.study.baselines
         if tables is not None and "standard" not in map(spelled, tables):
-            return rivals
-        models = {name: model for name, _, model in rivals}
+            return baselines
+        models = {name: model for name, _, model in baselines}
         further = [
             (name, entry.claim, models[entry.copies] if entry.copies else matched(entry, candidate))
             for name, entry in FOR_MEASURED.items()
             if candidate.width <= entry.most_width
         ]
-        return [*rivals, *further]
+        return [*baselines, *further]
 
     def described(self, fold: FoldSpec) -> Dataset:
         """The data set, with warnings about what this way of splitting it leaves out."""

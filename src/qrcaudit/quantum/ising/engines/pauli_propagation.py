@@ -142,7 +142,7 @@ class PauliPropagation(Engine[Problem]):
     def estimate(  # type: ignore[override]
         cls, problem: Problem, weight: int | None = None, threshold: float = 0.0
     ) -> Estimate:
-        """A forecast from the light cones. An instance's `operations` is the true count."""
+        """An estimate from the light cones. An instance's `operations` is the true count."""
         weight, threshold = _checked(problem, weight, threshold)
         qubits, cones = problem.qubits, _cone_sizes(problem)
         letters = 2 if problem.rounds == 1 else 3

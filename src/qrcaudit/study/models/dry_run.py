@@ -15,7 +15,7 @@ def _stand_in_rows(inputs: int, rows: int) -> tuple[Any, Any]:
     return np.random.default_rng(0).normal(size=(rows, inputs)), np.arange(rows) % 2
 
 
-def rehearse(
+def dry_run(
     model: ModelSpec, settings: Settings, inputs: int, code: UserCode, rows: int = 24
 ) -> Any:
     try:
@@ -28,7 +28,7 @@ def rehearse(
 
 
 def feature_width(model: ModelSpec, inputs: int, code: UserCode) -> int:
-    fitted = rehearse(model, corners(model.tune)[0], inputs, code, rows=512)
+    fitted = dry_run(model, corners(model.tune)[0], inputs, code, rows=512)
     try:
         return int(fitted.transform(_stand_in_rows(inputs, 2)[0]).shape[1])
     except Exception as error:

@@ -10,7 +10,7 @@ from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.readout.search import readout_seconds
 from qrcaudit.readout.space import draw
 from qrcaudit.study.models.build import UserCode
-from qrcaudit.study.models.rehearsal import rehearse
+from qrcaudit.study.models.dry_run import dry_run
 
 PROCESS_BYTES = 300e6  # Python and the libraries
 _BY_PATH = {entry.path: entry for entry in (BASELINES | FOR_MEASURED).values()}
@@ -18,20 +18,20 @@ _TASK_SECONDS = 0.004  # calibration, diagnostics and storage
 
 
 @dataclass(frozen=True)
-class Forecast:
+class TaskEstimate:
     seconds: float
     memory: float
     engine: str | None = None
 
 
-def forecast(
+def estimate(
     model: ModelSpec, fold: FoldSpec, budget: Budget, inputs: int, classes: int, code: UserCode
-) -> Forecast:
+) -> TaskEstimate:
     tried = draw(model.tune, budget.trials, 0)
     train = max(1, round(fold.train * fold.train_fraction))
     seen, engine = train + fold.validation, None
     if model.path in FAMILIES:
-        reservoir = rehearse(model, tried[0], inputs, code)
+        reservoir = dry_run(model, tried[0], inputs, code)
         estimate, engine = reservoir.estimate_, reservoir.engine_
         width = len(reservoir.get_feature_names_out())
         trial = 0.002 + estimate.setup_seconds + seen * estimate.row_seconds
@@ -49,7 +49,7 @@ def forecast(
         # The best trial's features and the current one's, a standardized copy, and the readout.
         memory += 8 * (4 * seen * width + 4 * min(width, train) ** 2)
     memory += PROCESS_BYTES + 16 * (seen + fold.test) * inputs
-    return Forecast(_TASK_SECONDS + len(tried) * trial + test, memory, engine)
+    return TaskEstimate(_TASK_SECONDS + len(tried) * trial + test, memory, engine)
 
 
 def _width(params: Settings, inputs: int) -> int:
