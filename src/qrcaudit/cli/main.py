@@ -15,6 +15,7 @@ from qrcaudit.cli.features import features
 from qrcaudit.cli.interrupts import interruptible
 from qrcaudit.cli.options import Jobs, Json, Out, Policy, Run, Study, conclude, require_complete
 from qrcaudit.core.errors import InputError, WorkError
+from qrcaudit.core.reading import Remark, listening
 
 BAD_INPUT, WORK_FAILED, REQUIREMENT_UNMET, INTERRUPTED = 2, 3, 5, 130
 
@@ -188,7 +189,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         command = typer.main.get_command(app)
         try:
-            with interruptible():
+            with interruptible(), listening(_print_remark):
                 command.main(arguments, prog_name="qrcaudit")
         except SystemExit as stop:
             if stop.code == INTERRUPTED:
@@ -209,6 +210,11 @@ def main(arguments: list[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         _stop(f"error: {error.filename or 'a file'}: {error.strerror or error}.", BAD_INPUT)
+
+
+def _print_remark(remark: Remark) -> None:
+    text = "".join(letter if letter.isprintable() else " " for letter in remark.text)
+    print(f"warning: {text}" if remark.warning else text, file=sys.stderr)
 
 
 def _stop(message: str, code: int) -> None:
