@@ -9,7 +9,6 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 from support.toy_folds import toy_fold
@@ -17,7 +16,6 @@ from support.toy_folds import toy_fold
 from qrcaudit.classical.catalogue import BASELINES
 from qrcaudit.classical.esn import EchoStateNetwork
 from qrcaudit.classical.feedback_esn import STABILITY, FeedbackEchoStateNetwork
-from qrcaudit.classical.mlp import Mlp
 from qrcaudit.classical.random_features import RandomFourierFeatures
 from qrcaudit.classical.stochastic import StochasticReservoir
 from qrcaudit.classical.svm import RbfSvm
@@ -80,7 +78,7 @@ def test_four_trials_give_a_strong_baseline(name, digits):
     assert 0 < baseline.memory(900, 300, 8, 36) < baseline.memory(9000, 3000, 8, 36)
 
 
-@pytest.mark.parametrize("name", [name for name in BASELINES if name != "mlp"])
+@pytest.mark.parametrize("name", BASELINES)
 def test_scikit_learn_accepts_it(name):
     settings = {"iterations": 2} if name == "feedback-esn" else {}
     check_estimator(make(name, 6, **settings), on_skip=None)
@@ -220,19 +218,3 @@ def test_the_svm_is_scikit_learn_s(classes, inputs):
         np.testing.assert_allclose(ours / 2, theirs, atol=5e-3)
     else:
         np.testing.assert_allclose(ours[:, 0], theirs[:, : classes - 1].min(axis=1), atol=5e-3)
-
-
-def test_the_network_handles_two_named_classes():
-    fold, labels = toy_fold(2)
-    names = np.array(["cat", "dog"])
-    model = Mlp(random_state=0).fit(fold.x_train, names[fold.y_train])
-    assert model.score(fold.x_test, names[labels]) > 0.95
-
-
-def test_an_interrupt_is_not_swallowed_by_the_network(monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        Mlp().fit(X, Y)

@@ -1,19 +1,26 @@
-"""scikit-learn's multilayer perceptron: one layer of rectified units under a softmax."""
+"""A multilayer perceptron: one layer of rectified units under a softmax, trained by Adam.
+
+It minimises the summed cross-entropy plus alpha ‖W‖² / 2. The loop is written out because, at
+this size, scikit-learn's spends most of its time outside the arithmetic. Arrays hold one row of
+data in each column, and a last line of ones carries the biases.
+"""
 
 import math
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 
 from qrcaudit.classical.base import Classifier, dense_cost
 from qrcaudit.core.fitting import Array
 
+_BATCH = 320
+_MOMENTUM, _SQUARES = 0.9, 0.99  # Adam's two rates of decay
+_SETTLING = 0.4  # the share of the steps over which the learning rate falls to zero
+
 
 class Mlp(Classifier):
+    _revision = 2
+
     def __init__(
         self,
         hidden: int = 96,
@@ -33,41 +40,76 @@ class Mlp(Classifier):
         self._check_counts("hidden")
         self._check_numbers("input_scale", "learning_rate")
         self._check_numbers("alpha", zero=True)
-        u = (self.input_scale * self._learn_inputs(x)).astype(np.float32)
-        batches = math.ceil(len(u) / 320)
-        batch = math.ceil(len(u) / batches)
-        epochs = max(36, 150 // batches)
-        network = MLPClassifier(
-            hidden_layer_sizes=(self.hidden,),
-            alpha=self.alpha * batch / len(u),  # scikit-learn divides it by the batch's size
-            batch_size=batch,
-            beta_2=0.99,
-            warm_start=True,
-            n_iter_no_change=10**6,
-            random_state=np.random.RandomState(self._stream("network").integers(2**31)),
-        )
-        # Adam has no schedule there, so a second, slower fit lets the weights settle.
-        with warnings.catch_warnings(), config_context(assume_finite=True):
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            # It swallows Ctrl-C with a warning, and would hand back a half-trained network.
-            warnings.filterwarnings("error", "Training interrupted")
-            for length, slowing in ((epochs, 1.0), (epochs // 4, 0.15)):
-                network.max_iter = length
-                network.learning_rate_init = slowing * self.learning_rate
-                try:
-                    network.fit(u, labels)
-                except UserWarning as warning:
-                    if isinstance(warning.__context__, KeyboardInterrupt):
-                        raise warning.__context__ from None
-                    raise
-        self.coefs_, self.intercepts_ = network.coefs_, network.intercepts_
+        u = self.input_scale * self._learn_inputs(x)
+        rows = np.column_stack([u, np.ones(len(u))]).astype(np.float32)
+        layers = self._train(rows, np.eye(len(self.classes_), dtype=np.float32)[:, labels])
+        self.coefs_ = [layer[:, :-1].T.astype(float) for layer in layers]
+        self.intercepts_ = [layer[:, -1].astype(float) for layer in layers]
         self.cost_ = dense_cost(
             sum(layer.size for layer in self.coefs_), sum(map(len, self.intercepts_))
         )
         return self
 
+    def _train(self, rows: Array, targets: Array) -> tuple[Array, Array]:
+        rng = self._stream("network")
+        network = Network(rows.shape[1] - 1, self.hidden, len(targets), self.alpha / len(rows), rng)
+        batches = math.ceil(len(rows) / _BATCH)
+        epochs = max(45, 220 // batches)
+        mean, square = np.zeros_like(network.weights), np.zeros_like(network.weights)
+        step, steps = 0, epochs * batches
+        for _ in range(epochs):
+            order = rng.permutation(len(rows))
+            for first in range(batches):
+                batch = order[first::batches]
+                gradient = network.gradient(rows.take(batch, 0).T, targets.take(batch, 1))
+                rate = self.learning_rate * min(1.0, (1 - step / steps) / _SETTLING)
+                step += 1
+                rate *= math.sqrt(1 - _SQUARES**step) / (1 - _MOMENTUM**step)
+                mean += (1 - _MOMENTUM) * (gradient - mean)
+                square += (1 - _SQUARES) * (gradient * gradient - square)
+                network.weights -= rate * mean / (np.sqrt(square) + 1e-8)
+        return network.layers(network.weights)
+
     def _scores(self, X: Any) -> Array:
         u = self.input_scale * self._inputs(X)
-        hidden = np.maximum(u @ self.coefs_[0] + self.intercepts_[0], 0.0)
-        logits = hidden @ self.coefs_[1] + self.intercepts_[1]
-        return np.hstack([np.zeros_like(logits), logits]) if len(self.classes_) == 2 else logits
+        hidden = u @ self.coefs_[0]
+        hidden += self.intercepts_[0]
+        return np.maximum(hidden, 0.0, out=hidden) @ self.coefs_[1] + self.intercepts_[1]
+
+
+class Network:
+    """Both layers' weights as one vector, so that a step of Adam is a few operations."""
+
+    def __init__(
+        self, inputs: int, hidden: int, classes: int, penalty: float, rng: np.random.Generator
+    ) -> None:
+        self.hidden, self.split = hidden, hidden * (inputs + 1)
+        size = self.split + classes * (hidden + 1)
+        self.weights = rng.uniform(-1, 1, size).astype(np.float32)
+        for layer in self.layers(self.weights):
+            layer *= math.sqrt(6 / sum(layer.shape))  # Glorot's range
+        self.penalty = np.full_like(self.weights, penalty)
+        for layer in self.layers(self.penalty):
+            layer[:, -1] = 0
+
+    def layers(self, vector: Array) -> tuple[Array, Array]:
+        """Views of the two layers, each (units, incoming weights and then the bias)."""
+        first, second = vector[: self.split], vector[self.split :]
+        return first.reshape(self.hidden, -1), second.reshape(-1, self.hidden + 1)
+
+    def gradient(self, u: Array, targets: Array) -> Array:
+        """Of the mean cross-entropy over a batch, plus the penalty."""
+        first, second = self.layers(self.weights)
+        units = np.empty((self.hidden + 1, u.shape[1]), np.float32)
+        np.matmul(first, u, out=units[:-1])
+        units[-1] = 1
+        active = (units > 0).astype(np.float32)
+        units *= active
+        error = second @ units
+        error -= error.max(axis=0)
+        np.exp(np.maximum(error, -30, out=error), out=error)  # subnormal numbers are slow
+        error /= error.sum(axis=0)
+        error -= targets
+        active *= second.T @ error
+        gradient = np.concatenate([active[:-1] @ u.T, error @ units.T], axis=None)
+        return gradient / u.shape[1] + self.penalty * self.weights
