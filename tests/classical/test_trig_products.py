@@ -62,10 +62,7 @@ def test_a_narrow_map_finds_the_one_term_that_matters():
 def test_scaled_angles_are_a_reservoir_s():
     x = np.random.default_rng(0).normal(5, [1, 2, 3], (400, 3))
     model = TrigProducts(40, 0.8, random_state=0).fit(x[:100], x[:100, 0] > 5)
-    scaling = Scaling.fit(x[:100], 0.8)
-    multiple = model.gain_ / scaling.gain
-    assert np.isclose(multiple, [1, 1.5, 1 / 1.5]).any()
-    angles = multiple * scaling(x)
+    angles = Scaling.fit(x[:100], 0.8)(x)
     expected = [
         np.prod([(np.sin if sine else np.cos)(k * angles[:, i]) for k, i, sine in term], axis=0)
         for term in model.terms_

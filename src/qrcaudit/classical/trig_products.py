@@ -2,8 +2,8 @@
 
 RY(a)|0⟩ has ⟨Z⟩ = cos a and ⟨X⟩ = sin a, and on a product state a Pauli string's expectation is
 the product of its qubits'. There are more such products than `width`, so the training labels
-choose among those of up to three inputs. They also choose a multiple of the angles, since inputs
-that span many periods are of no use at a frequency that is only nearly right.
+choose among those of up to three inputs. For inputs as given they also choose a multiple of the
+angles, since inputs that span many periods are of no use at a frequency that is nearly right.
 
 A term is three waves. A wave is (harmonic, column, 1 for a sine); harmonic 0 is the constant 1.
 """
@@ -20,8 +20,7 @@ from qrcaudit.classical.base import FeatureMap, in_blocks
 from qrcaudit.classical.selection import Pool
 from qrcaudit.core.fitting import Array, Cost
 
-GIVEN_MULTIPLES = (1.0, 2.0, 0.5, math.pi, math.pi / 2, 2 * math.pi)  # the usual encodings
-SCALED_MULTIPLES = (1.0, 1.5, 1 / 1.5)
+MULTIPLES = (1.0, 2.0, 0.5, math.pi, math.pi / 2, 2 * math.pi)  # the usual encodings
 _ROWS = 2048  # that the choice looks at
 _TRIAL_STEPS = 10  # greedy steps that judge a multiple
 _STEPS = 160  # further terms come from the families that these steps favoured
@@ -30,10 +29,10 @@ _COLUMNS, _PAIRED, _TRIPLED = 512, (24, 64), 10  # the most columns in terms of 
 
 
 class TrigProducts(FeatureMap):
-    """The angles are `frequency` times the inputs, before the multiple is chosen.
+    """The angles are `frequency` times the inputs.
 
-    With `input_scale=None` the inputs are taken as given. With a number they are first clipped to
-    the training range, centred, and brought to that RMS, as a reservoir's are.
+    With `input_scale=None` the inputs are taken as given, times one of `MULTIPLES`. With a number
+    they are clipped to the training range, centred, and brought to that RMS, as a reservoir's are.
     After `fit`, `gain_` is the whole factor, and `terms_` is (width, 3 waves, 3).
     """
 
@@ -60,11 +59,10 @@ class TrigProducts(FeatureMap):
         self._check_numbers("frequency")
         self._learn_inputs(x)
         self.low_, self.high_ = x.min(axis=0), x.max(axis=0)
-        gains = self.frequency * np.array(GIVEN_MULTIPLES)
+        gains = [self.frequency * multiple for multiple in MULTIPLES]
         if self.input_scale is not None:
             self._check_numbers("input_scale")
-            unit = self.frequency * self.input_scale * math.sqrt(x.shape[1]) / self.norm_
-            gains = unit * np.array(SCALED_MULTIPLES)
+            gains = [self.frequency * self.input_scale * math.sqrt(x.shape[1]) / self.norm_]
         targets = np.eye(len(self.classes_), dtype=np.float32)[labels]
         rows = np.sort(self._stream("rows").permutation(len(x))[:_ROWS])
         self._choose(self._centred(x[rows]), targets[rows] - targets.mean(axis=0), gains)
@@ -83,7 +81,7 @@ class TrigProducts(FeatureMap):
     def _centred(self, x: Array) -> Array:
         return x if self.input_scale is None else np.clip(x, self.low_, self.high_) - self.mean_
 
-    def _choose(self, x: Array, targets: Array, gains: Array) -> None:
+    def _choose(self, x: Array, targets: Array, gains: list[float]) -> None:
         ranked = _terms(min(x.shape[1], _COLUMNS), self.width)
 
         def attempt(gain: float) -> tuple[float, float, Array, Pool]:
