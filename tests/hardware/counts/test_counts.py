@@ -111,6 +111,7 @@ def test_ibm_runtime_results_with_two_registers_and_a_sweep(read):
     data = tagged("DataBin", {"field_names": ["a", "b"], "shape": [2], "fields": fields})
     pub = tagged("SamplerPubResult", {"data": data, "metadata": {}})
     saved = tagged("PrimitiveResult", {"pub_results": [pub], "metadata": {}})
+    fields["a"] = fields.pop("a")  # the order is that of field_names, however JSON sorts its keys
     joined = BitArray.concatenate_bits(registers)
     assert z(read(saved)) == z(read([joined.get_counts(row) for row in range(2)]))
 

@@ -1,9 +1,11 @@
 """Measured outcomes and their counts, from the files that devices and simulators leave.
 
-The files of different vendors look alike, so the bit order is always stated:
+Where a vendor's format fixes the bit order, that is used. Bare counts look alike, so theirs is
+stated:
 
     "qiskit"      the rightmost bit, or an array's last column, is qubit 0
     "pennylane"   the leftmost bit, or an array's first column, is qubit 0 (Braket's too)
+    "aquila"      the leftmost bit is atom 0, and 0 is the Rydberg state (Bloqade's too)
 """
 
 import re
@@ -13,16 +15,27 @@ from pathlib import Path
 
 import numpy as np
 
-from qrcaudit.core.errors import InputError, suggest
+from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Array
-from qrcaudit.hardware.counts.formats import Found, Row, read_rows
+from qrcaudit.core.reading import tell, warn
+from qrcaudit.data.readers.cells import listing
+from qrcaudit.hardware.counts.formats import read_rows
+from qrcaudit.hardware.counts.found import AQUILA, MAX_SHOTS, PENNYLANE, QISKIT, Found
+from qrcaudit.hardware.counts.outcomes import decode_keys
 from qrcaudit.quantum.circuit.circuit import MAX_QUBITS
 
-BIT_ORDERS = ("qiskit", "pennylane")
-MAX_SHOTS = 999_999_999  # in one row
+BIT_ORDERS = (QISKIT, PENNYLANE, AQUILA)
 
-_SPREADSHEET_DIGITS = 15
-_DECORATION = re.compile(r"^['\"=|(\[\s]+|['\">⟩)\]\s]+$|(?<=\d)[.,]0$")
+_MEANINGS = {
+    QISKIT: "The rightmost bit is qubit 0.",
+    PENNYLANE: "The leftmost bit is qubit 0.",
+    AQUILA: "The leftmost atom is qubit 0, and the Rydberg state (a bit of 0, or r) has Z = -1.",
+}
+_OF_ATOMS = re.compile(r"(?i)post.?seq|aquila|bloqade|quera")
+
+
+class OrderNeeded(InputError):
+    """The file does not show its bit order, and none was stated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,32 +67,78 @@ class Counts:
         return Counts(self.qubits, self.outcomes[lines], self.counts[lines], starts, ids)
 
 
-def read_counts(path: str | Path, bit_order: str | None, qubits: int | None = None) -> Counts:
-    """One row for each circuit that was run.
+def read_counts(
+    path: str | Path, bit_order: str | None = None, qubits: int | None = None
+) -> Counts:
+    """One row for each circuit that was run. A bit of 1 has Z = -1, as the Rydberg state does.
 
-    `qubits` gives the width of keys that do not show theirs. It also drops the unused register
-    that Qiskit's `measure_all` can leave.
+    `path` may end in "#key", to choose among several sets of counts in one file. `qubits` gives
+    the width of keys that do not show theirs. It also drops the unused register that Qiskit's
+    `measure_all` can leave.
     """
-    if bit_order is None:
-        raise InputError(
-            f"State the bit order of {path}: 'qiskit' if the rightmost bit is qubit 0, or "
-            "'pennylane' if the leftmost is, as in Braket too. The files look alike."
-        )
-    order = bit_order.lower()
-    if order not in BIT_ORDERS:
-        raise InputError(f"Unknown bit order {bit_order!r}. {suggest(order, BIT_ORDERS)}")
+    stated = None if bit_order is None else bit_order.lower()
+    if stated is not None and stated not in BIT_ORDERS:
+        raise InputError(f"Unknown bit order {bit_order!r}. {suggest(stated, BIT_ORDERS)}")
     if qubits is not None and not 1 <= qubits <= MAX_QUBITS:
         raise InputError(f"The number of qubits must be 1 to {MAX_QUBITS}, not {qubits}.")
     found = read_rows(Path(path))
-    if found.order not in (None, order):
-        raise InputError(
-            f"{path} is in a format whose bit order is always {found.order!r}, not {order!r}. "
-            f"State {found.order!r}."
+    order = _order(found, stated)
+    with blamed(str(path)):
+        counts = _assemble(found, order or PENNYLANE, qubits)
+    if order is None and counts.qubits > 1:
+        raise OrderNeeded(
+            f"State the bit order of {path}: 'qiskit' if the rightmost bit is qubit 0, or "
+            "'pennylane' if the leftmost is, as in Braket too. The files look alike. For "
+            "Aquila's or Bloqade's bits, where 0 is the Rydberg state, it is 'aquila'."
         )
-    try:
-        return _assemble(found, order, qubits)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    _describe(found, counts, order)
+    return counts
+
+
+def _order(found: Found, stated: str | None) -> str | None:
+    if found.order is None:
+        return stated
+    if stated is None:
+        return None if found.unordered else found.order
+    same_side = (found.order, stated) == (AQUILA, PENNYLANE) and not found.unordered
+    if stated != found.order and not same_side:
+        raise InputError(
+            f"{found.source} is in a format whose bit order is always {found.order!r}, not "
+            f"{stated!r} ({found.form}). State {found.order!r}, or leave the bit order out."
+        )
+    return found.order
+
+
+def _describe(found: Found, counts: Counts, order: str | None) -> None:
+    shots = counts.shots
+    span = " to ".join(f"{n:,}" for n in sorted({shots.min(), shots.max()}))
+    place = f" from {found.place}" if found.place else ""
+    ids = f" The rows' ids are {listing(counts.ids)}." if counts.ids else ""
+    sentences = [
+        f"{found.source}: read {found.form}{place}, as {len(counts):,} row(s) of "
+        f"{counts.qubits:,} qubit(s) with {span} shots a row.{ids}",
+        *([_MEANINGS[order]] if order else []),
+        *found.details.values(),
+    ]
+    tell(" ".join(sentences))
+    for reason, number in (+found.dropped).items():
+        warn(
+            f"{found.source}: {number:,} shot(s) are dropped because {reason}, "
+            f"and {shots.sum():,} are kept."
+        )
+    if short := [row for row, number in found.stated.items() if number != shots[row]]:
+        found.warn(
+            f"in {len(short):,} row(s) the counts do not add up to the stated shots: "
+            f"{found.name(short[0])} has {shots[short[0]]:,} of {found.stated[short[0]]:,}. "
+            "The means are over the shots that are there, so missing outcomes bias them."
+        )
+    if found.unordered and order != AQUILA and _OF_ATOMS.search(Path(found.source).name + place):
+        found.warn(
+            "a bit of 1 is read as Z = -1. If these are Aquila's or Bloqade's bits, where 0 is "
+            "the Rydberg state, every sign is wrong: state the bit order 'aquila'."
+        )
+    for text in found.warnings.values():
+        warn(f"{found.source}: {text}")
 
 
 def _assemble(found: Found, order: str, qubits: int | None) -> Counts:
@@ -102,7 +161,18 @@ def _assemble(found: Found, order: str, qubits: int | None) -> Counts:
     if width > MAX_QUBITS:
         raise InputError(f"its outcomes have {width:,} bits, and the limit is {MAX_QUBITS:,}.")
     outcomes = np.concatenate(packed)
-    columns = _measured_columns(outcomes, registers, qubits)[:: -1 if order == "qiskit" else 1]
+    columns = _measured_columns(outcomes, registers, qubits)
+    idle = width - len(_used_columns(outcomes, registers))
+    if qubits is None and 0 < idle < width:
+        found.warn(
+            f"{idle} bit(s) are in registers that are 0 in every shot, as `measure_all` can leave. "
+            f"They count as qubits. To leave them out, state {width - idle} qubits (--qubits)."
+        )
+    if len(columns) < width:
+        found.tell(f"{width - len(columns)} bit(s) in registers that are always 0 are left out.")
+    columns = columns[:: -1 if order == QISKIT else 1]
+    if order == AQUILA:
+        outcomes = ~outcomes
     blocks = np.array_split(outcomes, 1 + outcomes.size // 1_000_000)
     outcomes = np.concatenate([np.packbits(np.unpackbits(b, 1)[:, columns], 1) for b in blocks])
     starts = np.cumsum([0, *map(len, counts)])
@@ -114,9 +184,7 @@ def _measured_columns(outcomes: Array, registers: tuple[int, ...], qubits: int |
     width = sum(registers)
     if qubits in (None, width):
         return np.arange(width)
-    seen = np.unpackbits(np.bitwise_or.reduce(outcomes))
-    parts = np.split(np.arange(width), np.cumsum(registers)[:-1])
-    columns = np.array([column for part in parts if seen[part].any() for column in part])
+    columns = _used_columns(outcomes, registers)
     if len(columns) != qubits:
         raise InputError(
             f"its outcomes have {' + '.join(map(str, registers))} bits, but {qubits} qubits "
@@ -125,11 +193,17 @@ def _measured_columns(outcomes: Array, registers: tuple[int, ...], qubits: int |
     return columns
 
 
+def _used_columns(outcomes: Array, registers: tuple[int, ...]) -> Array:
+    seen = np.unpackbits(np.bitwise_or.reduce(outcomes))
+    parts = np.split(np.arange(sum(registers)), np.cumsum(registers)[:-1])
+    return np.array([column for part in parts if seen[part].any() for column in part])
+
+
 def _decoded(found: Found, qubits: int | None) -> Iterator[tuple[Array, Array, tuple[int, ...]]]:
     """Each row's packed outcomes as written, their counts, and the sizes of its registers."""
     keys = dict.fromkeys(key for row in found.rows if isinstance(row, dict) for key in row)
     if keys:
-        table, registers = _decode_keys(list(keys), found, qubits)
+        table, registers = decode_keys(list(keys), found, qubits)
         places = {key: place for place, key in enumerate(keys)}
     for index, row in enumerate(found.rows):
         if not isinstance(row, dict):
@@ -138,97 +212,6 @@ def _decoded(found: Found, qubits: int | None) -> Iterator[tuple[Array, Array, t
             _, first, tally = np.unique(whole, return_index=True, return_counts=True)
             yield packed[first], tally, row.registers
         elif row:
-            lines = table[[places[key] for key in row]]
-            yield lines, _whole_counts(row, found.name(index)), registers
+            yield table[[places[key] for key in row]], found.whole_counts(index), registers
         else:
             raise InputError(f"{found.name(index)} is empty. Run it again, or remove it.")
-
-
-def _whole_counts(row: Row, name: str) -> Array:
-    counts = [float(n) if isinstance(n, str) and n.isdecimal() else n for n in row.values()]
-    for key, count in zip(row, counts, strict=True):
-        if type(count) not in (int, float) or not 0 <= count <= MAX_SHOTS or count != int(count):
-            raise InputError(
-                f"{name} gives {count!r:.30} for the outcome {key!r}. Counts must be whole "
-                "numbers of shots, not probabilities."
-            )
-    return np.array(counts, dtype=np.int64)
-
-
-def _decode_keys(keys: list, found: Found, qubits: int | None) -> tuple[Array, tuple[int, ...]]:
-    texts = [_key_text(key) for key in keys]
-    registers = found.registers
-    if any(text.startswith("0x") for text in texts):
-        texts = _from_numbers(texts, 16, sum(registers) or qubits)
-    elif not found.is_table and _are_decimal(texts):
-        texts = _from_numbers(texts, 10, qubits)
-    for key, text in zip(keys, texts, strict=True):
-        if not text or text.strip("01 "):
-            spoiled = re.fullmatch(r"[\d.,]+e\+?\d+", text)
-            fix = "A spreadsheet rounded it: store bitstrings as text." if spoiled else ""
-            raise InputError(f"the outcome {key!r:.80} is not a bitstring. {fix}".strip())
-    registers = registers or tuple(map(len, texts[0].split()))
-    digits = [text.replace(" ", "") for text in texts]
-    lengths = set(map(len, digits))
-    padded = any(len(text) > 1 and text[0] == "0" for text in digits)
-    if len(lengths) > 1 and padded:
-        short, long = min(digits, key=len), max(digits, key=len)
-        raise InputError(f"the outcomes {short!r} and {long!r} differ in length.")
-    if len(lengths) > 1 or (found.is_table and not padded and len(registers) == 1):
-        digits = _restore_zeros(digits, qubits, found.is_table)
-        registers = (len(digits[0]),)
-    bits = np.frombuffer("".join(digits).encode(), np.uint8).reshape(len(digits), -1) - ord("0")
-    if sum(registers) != bits.shape[1]:
-        registers = (bits.shape[1],)
-    return np.packbits(bits, axis=1), registers
-
-
-def _key_text(key: object) -> str:
-    if type(key) is int:
-        return hex(key)
-    if isinstance(key, tuple):
-        return "".join(map(str, key))
-    text = _DECORATION.sub("", str(key)).lower().removeprefix("0b")
-    return re.sub(r",\s*|_", "", text) if text.count(",") != 1 or "e" not in text else text
-
-
-def _are_decimal(texts: list[str]) -> bool:
-    """Keys such as "3" and "12", which is how JSON saves Qiskit's `int_outcomes`."""
-    plain = all(re.fullmatch(r"0|[1-9]\d{0,17}", text) for text in texts)
-    return plain and any(text.strip("01") for text in texts)
-
-
-def _from_numbers(texts: list[str], base: int, width: int | None) -> list[str]:
-    if width is None:
-        raise InputError(
-            f"outcomes such as {texts[0]!r} do not show how many qubits were measured. "
-            "State the number of qubits (--qubits)."
-        )
-    for text in texts:
-        if base == 16 and not re.fullmatch(r"0x[\da-f]+", text):
-            raise InputError(f"the outcome {text!r:.80} is not hexadecimal like the others.")
-        if int(text, base) >> width:
-            raise InputError(f"the outcome {text!r:.80} does not fit in {width} qubits.")
-    return [f"{int(text, base):0{width}b}" for text in texts]
-
-
-def _restore_zeros(digits: list[str], qubits: int | None, is_table: bool) -> list[str]:
-    longest = max(digits, key=len)
-    if qubits is None:
-        raise InputError(
-            f"outcomes such as {min(digits, key=len)!r} may have lost their leading zeros. "
-            "State the number of qubits (--qubits)."
-        )
-    if len(longest) > qubits:
-        raise InputError(f"the outcome {longest!r:.80} does not fit in {qubits} qubits.")
-    if is_table and len(longest) > _SPREADSHEET_DIGITS:
-        if not any("1" in text[_SPREADSHEET_DIGITS:] for text in digits):
-            raise InputError(
-                f"a spreadsheet keeps {_SPREADSHEET_DIGITS} digits of a number, and the rest of "
-                f"{longest!r:.80} is lost. Export the counts again, with bitstrings as text."
-            )
-    elif not is_table and 1 < len(longest) < 19 and max(map(int, digits)) < 2**qubits:
-        raise InputError(
-            f"the outcome {longest!r} could be binary or decimal. Write all {qubits} bits."
-        )
-    return [text.zfill(qubits) for text in digits]

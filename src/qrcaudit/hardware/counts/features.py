@@ -14,9 +14,14 @@ import numpy as np
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import stream
+from qrcaudit.core.reading import warn
 from qrcaudit.hardware.counts.counts import Counts
 from qrcaudit.quantum.problem import PAULI_LETTERS
 from qrcaudit.quantum.qubits import observables as sets
+
+MAX_VALUES = 500_000_000  # rows times features
+
+_BLOCK = 1 << 18
 
 
 def features(
@@ -36,25 +41,60 @@ def features(
     first = next(iter(measured.values()))
     if sets.is_distribution(observables):
         return _frequencies(measured, first.qubits)
-    strings = sets.paulis(observables, first.qubits)
-    names = sets.names(strings)
-    sums, totals = np.zeros((2, len(strings), len(first)))
+    sites, letters = _factors(observables, first.qubits)
+    if len(sites) * len(first) > MAX_VALUES:
+        raise InputError(
+            f"{len(first):,} rows of {len(sites):,} features pass the limit of {MAX_VALUES:,} "
+            "values. Choose fewer observables, such as 'z'."
+        )
+    names = _names(sites, letters, first.qubits)
+    sums, totals = np.zeros((2, len(sites), len(first)))
     for basis, counts in measured.items():
-        codes = [PAULI_LETTERS.index(letter) for letter in basis]
-        columns, row_shots = np.ascontiguousarray(counts.outcomes.T), counts.shots
-        for index in np.flatnonzero(((strings == 0) | (strings == codes)).all(axis=1)):
-            mask = np.packbits(strings[index] != 0)
-            bits = np.bitwise_xor.reduce(columns[mask > 0] & mask[mask > 0, None])
-            odd = np.add.reduceat(counts.counts * (np.bitwise_count(bits) & 1), counts.starts[:-1])
-            sums[index] += row_shots - 2 * odd
-            totals[index] += row_shots
+        codes = np.array([PAULI_LETTERS.index(letter) for letter in basis])
+        served = np.flatnonzero(((letters == 0) | (letters == codes[sites])).all(axis=1))
+        if not len(served):
+            warn(f"The counts in the basis {basis:.40} are not used: no observable needs them.")
+        bits = np.unpackbits(np.ascontiguousarray(counts.outcomes.T), axis=0)
+        row_shots, step = counts.shots, 1 + _BLOCK // len(counts.counts)
+        for start in range(0, len(served), step):
+            block = served[start : start + step]
+            parity = np.zeros((len(block), len(counts.counts)), np.uint8)
+            for site, letter in zip(sites[block].T, letters[block].T, strict=True):
+                parity ^= bits[site] & (letter != 0)[:, None]
+            odd = np.add.reduceat(parity * counts.counts, counts.starts[:-1], axis=1)
+            sums[block] += row_shots - 2 * odd
+            totals[block] += row_shots
     for index in np.flatnonzero(totals[:, 0] == 0)[:1]:
-        wanted = "".join(PAULI_LETTERS[code or sets.Z] for code in strings[index])
+        needs = {q: code for q, code in zip(sites[index], letters[index], strict=True) if code}
+        wanted = "".join(PAULI_LETTERS[needs.get(q, sets.Z)] for q in range(first.qubits))
         raise InputError(
             f"No basis measures {names[index]}: the counts are in {', '.join(measured)}. "
             f"Add counts in a basis such as {wanted}, or choose other observables."
         )
     return np.ascontiguousarray((sums / totals).T), names
+
+
+def _factors(observables: Any, qubits: int) -> tuple[Array, Array]:
+    """Each string's qubits and their letters' codes, padded with identities to one weight."""
+    if isinstance(observables, str) and observables.lower() == "z+zz":
+        # Spelled out letter by letter, the pairs of 1,024 qubits would fill 500 MB.
+        singles = np.arange(qubits).repeat(2).reshape(-1, 2)
+        sites = np.concatenate([singles, np.column_stack(np.triu_indices(qubits, 1))])
+        letters = np.full(sites.shape, sets.Z, np.uint8)
+        letters[:qubits, 1] = 0
+        return sites, letters
+    strings = sets.paulis(observables, qubits)
+    rows, places = np.nonzero(strings)
+    slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    sites, letters = np.zeros((2, len(strings), slots.max() + 1), np.intp)
+    sites[rows, slots], letters[rows, slots] = places, strings[rows, places]
+    return sites, letters
+
+
+def _names(sites: Array, letters: Array, qubits: int) -> list[str]:
+    words = np.array([[f"{p}{q}" for q in range(qubits)] for p in PAULI_LETTERS], dtype=object)
+    words[0] = ""
+    return words[letters, sites].sum(axis=1).tolist()
 
 
 def full_basis(basis: str, qubits: int) -> str:
@@ -79,6 +119,8 @@ def _aligned(counts_by_basis: Mapping[str, Counts]) -> dict[str, Counts]:
                 raise InputError(f"Row {name!r} is in only one of the bases {lead} and {basis}.")
             places = {name: place for place, name in enumerate(counts.ids)}
             counts = counts.take(np.array([places[name] for name in first.ids]))
+        elif bool(first.ids) != bool(counts.ids):
+            warn(f"Only one of the bases {lead} and {basis} has ids, so rows pair by position.")
         if (len(counts), counts.qubits) != (len(first), first.qubits):
             raise InputError(
                 f"Basis {basis} has {len(counts)} rows of {counts.qubits} qubits, but basis "

@@ -9,7 +9,7 @@ from qrcaudit.core.fitting import Array, FoldRecord, Settings
 from qrcaudit.core.keys import digest, key_of, seed_for
 from qrcaudit.core.plan import ModelSpec, Task
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.hardware.counts.counts import Counts, read_counts
+from qrcaudit.hardware.counts.counts import Counts, OrderNeeded, read_counts
 from qrcaudit.hardware.counts.features import features
 from qrcaudit.hardware.counts.matching import in_order
 from qrcaudit.study.models.candidates import Candidate, readout_for
@@ -29,24 +29,27 @@ class Counted(Measured):
             raise InputError(
                 "Give data.features or quantum.counts, not both.", "data.features", "quantum.counts"
             )
-        if quantum.bit_order is None:
-            raise InputError(
-                'quantum.counts needs quantum.bit_order: "qiskit" if the rightmost bit is qubit '
-                '0, or "pennylane" if the leftmost is, as in Braket too. The files look alike.',
-                "quantum.counts",
-                "quantum.bit_order",
-            )
         files = quantum.counts if isinstance(quantum.counts, dict) else {"Z": str(quantum.counts)}
         fixed = self.settings({})
         qubits = fixed.get("qubits")
         if qubits is not None and type(qubits) is not int:
             raise InputError(f"quantum.params.qubits must be a whole number, not {qubits!r:.60}.")
         self.counts: dict[str, Counts] = {}
+        self.by_position = False
         for basis, name in files.items():
-            counts = read_counts(self.work.code.folder / name, quantum.bit_order, qubits)
+            try:
+                counts = read_counts(self.work.code.folder / name, quantum.bit_order, qubits)
+            except OrderNeeded:
+                raise InputError(
+                    'quantum.counts needs quantum.bit_order: "qiskit" if the rightmost bit is '
+                    'qubit 0, "pennylane" if the leftmost is, as in Braket too, or "aquila" if '
+                    f"also 0 is the Rydberg state. {name} does not show which.",
+                    "quantum.counts",
+                    "quantum.bit_order",
+                ) from None
             with blamed(name):
                 self.counts[basis] = _matched(counts, dataset)
-            self.by_position = counts.ids is None
+            self.by_position |= counts.ids is None
         values, names = features(self.counts, fixed.get("observables", _USUAL_OBSERVABLES))
         return values, tuple(names)
 
