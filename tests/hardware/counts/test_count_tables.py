@@ -39,9 +39,17 @@ def test_every_layout_gives_the_same_rows(means, lines, rows):
     assert means(lines.replace(" ", "\n"), "pennylane") == Z[:rows]
 
 
-def test_an_unused_column_is_named(means, warned):
-    means("bitstring,count,parity\n01,2,1\n11,1,0\n", "qiskit")
-    assert "'parity' are not used" in warned()
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        ("bitstring,count,parity 01,2,1 11,1,0", "'parity' are not used"),
+        ("rank,bitstring,count 1,01,2 2,11,1", "'rank' is taken for the ids"),
+        ("bitstring,energy 01,2 11,1", "'energy' is taken for the counts"),
+    ],
+)
+def test_an_unused_or_guessed_column_is_named(means, warned, lines, warning):
+    means(lines.replace(" ", "\n"), "qiskit")
+    assert warning in warned()
 
 
 @pytest.mark.parametrize("header", ["bitstring,raw,mitigated", "bitstring,counts,mitigated"])

@@ -74,6 +74,7 @@ def batch(shots, status="Completed", **task):
         BLOQADE,
         [{"pre_sequence": PRE, "post_sequence": POST}],
         {"rg": 2, "ge": 1},
+        "shot,pre_sequence,post_sequence\n0,11,01\n1,11,01\n2,10,10\n",
         {"shots": 3, "counts": {"rg": 2, "ge": 1}},
     ],
 )

@@ -15,13 +15,13 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.core.reading import warn
 from qrcaudit.data.readers.arrays import read_arrays
 from qrcaudit.data.readers.cells import listing
-from qrcaudit.data.readers.tables import read_table
+from qrcaudit.data.readers.tables import Table, read_table
 from qrcaudit.data.readers.text import read_text
 from qrcaudit.hardware.counts.bits import add_samples
 from qrcaudit.hardware.counts.found import MAX_BYTES, Found
 from qrcaudit.hardware.counts.outcomes import spell_as_bits
 from qrcaudit.hardware.counts.parsing import parse
-from qrcaudit.hardware.counts.records import ID_KEYS, VARIANT, add_records
+from qrcaudit.hardware.counts.records import ID_KEYS, VARIANT, add_records, is_printed
 from qrcaudit.hardware.counts.tables import add_table
 from qrcaudit.hardware.counts.vendors import atoms
 
@@ -48,8 +48,7 @@ def read_rows(name: Path) -> Found:
         table = read_table(path)
         for warning in table.warnings:
             warn(warning)
-        found.is_table = True
-        add_table(table, found)
+        _add_table(table, found)
     with _reading(name):
         if found.order is None:
             found.unordered = set(range(len(found.rows)))
@@ -58,6 +57,23 @@ def read_rows(name: Path) -> Found:
         _check_ids(found)
         spell_as_bits(found)
     return found
+
+
+def _add_table(table: Table, found: Found) -> None:
+    columns = {name: table.written(name) for name in table.columns}
+    if any(any(map(is_printed, cells[:20])) for cells in columns.values()):
+        # A line is then a record, with a dictionary of counts in a cell.
+        lines = zip(*columns.values(), strict=True)
+        records = [dict(zip(columns, map(_cell_value, line), strict=True)) for line in lines]
+        with _reading(Path(found.source)):
+            add_records(records, found)
+    else:
+        found.is_table = True
+        add_table(table, found)
+
+
+def _cell_value(cell: str) -> int | str:
+    return int(cell) if re.fullmatch(r"0|[1-9]\d{0,17}", cell) else cell
 
 
 def _without_choices(name: Path) -> tuple[Path, tuple[str, ...]]:

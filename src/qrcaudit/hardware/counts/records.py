@@ -14,6 +14,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.data.readers.cells import listing
 from qrcaudit.hardware.counts.bits import add_samples, as_numbers
 from qrcaudit.hardware.counts.found import MAX_NESTING, Found, Reader
+from qrcaudit.hardware.counts.parsing import parse
 from qrcaudit.hardware.counts.shapes import Likeness, add_matrix, add_tally, recognise
 from qrcaudit.hardware.counts.tables import BASIS, SHOTS
 
@@ -34,6 +35,7 @@ _FAILED = re.compile(r"(?i)fail|(?<!no )error|cancel|abort|timeout|queued|runnin
 _MEANINGFUL = re.compile(
     r"(?i)bit.?order\w*|\w*endian\w*|\w*layout|\w*qubit_?(map|order)\w*|measured_?qubits|wires"
 )
+_PRINTED = re.compile(r"""(Counter\()?\{\s*(np\.str_\()?["'](0x[\da-f]+|[01 ]+|[rge]+)["']""")
 _POSITION = re.compile(r"(?i)(\w+_)?(index|idx|step)|id|sample|i|t")
 
 Keys = tuple[str, ...]
@@ -69,6 +71,7 @@ Candidates = dict[Keys, Candidate]
 def add_records(value: Any, found: Found) -> None:
     candidates = _search(value, found, 0, False) or _unrecognised(value)
     keys, chosen = _choose(candidates, found)
+    found.used = set(keys)
     if chosen.gap:
         raise InputError(chosen.gap)
     entries = chosen.entries
@@ -99,6 +102,11 @@ def _add_entry(entry: Entry, found: Found) -> None:
         found.order = own
 
 
+def is_printed(value: Any) -> bool:
+    """Counts that were turned to text before they were saved, as in a table's cell."""
+    return isinstance(value, str) and bool(_PRINTED.match(value))
+
+
 def _unrecognised(value: Any) -> Candidates:
     """A bare dictionary of numbers is still read, so that its bad outcome can be named."""
     first = value[0] if isinstance(value, list) and value else value
@@ -121,6 +129,11 @@ def _choose(candidates: Candidates, found: Found) -> tuple[Keys, Candidate]:
     (keys, chosen), *rivals = ((k, c) for k, c in candidates.items() if c.likeness == best)
     values = [entry.value for entry in chosen.entries]
     rivals = [(k, c) for k, c in rivals if [entry.value for entry in c.entries] != values]
+    rivals += [  # another run's shots or probabilities, not a second form of these counts
+        (k, c)
+        for k, c in candidates.items()
+        if best > c.likeness == Likeness.DERIVED and k[:-1] != keys[:-1]
+    ]
     if rivals:
         other = rivals[0][0]
         word = next((key for key in keys if key not in other), None) or other[-1]
@@ -134,7 +147,9 @@ def _choose(candidates: Candidates, found: Found) -> tuple[Keys, Candidate]:
             f"only {_spelled(keys)!r} could hold counts, and it may be something else. To read "
             f"it, end the file's name with its key: '{found.source}#{keys[-1]}'."
         )
-    if passed := [_spelled(k) for k, c in candidates.items() if c.likeness < best]:
+    if passed := [
+        _spelled(k) for k, c in candidates.items() if c.likeness < best and k[-1:] != ("ids",)
+    ]:
         found.warn(
             f"{listing(passed)} could also be outcomes, but only {_spelled(keys)!r} is read. "
             "To read another key, end the file's name with # and that key."
@@ -145,6 +160,8 @@ def _choose(candidates: Candidates, found: Found) -> tuple[Keys, Candidate]:
 def _search(value: Any, found: Found, depth: int, in_row: bool) -> Candidates:
     if depth > MAX_NESTING:
         raise InputError(f"it nests more than {MAX_NESTING} deep.")
+    if is_printed(value):
+        value = parse(value)
     if shape := recognise(value):
         candidate = Candidate([Entry(value, shape[0])], shape[1])
         if isinstance(value, dict) and shape[0] is not add_tally:
@@ -157,10 +174,17 @@ def _search(value: Any, found: Found, depth: int, in_row: bool) -> Candidates:
     match value:
         case [int(), dict() as task] if any(str(key).startswith("bloqade.") for key in task):
             value = list(task.values())  # Bloqade saves each task after its number
-    if not any(isinstance(item, dict | list | tuple) for item in value):
+    if not any(isinstance(item, dict | list | tuple) or is_printed(item) for item in value):
         return {}
     parts = [_search(item, found, depth + 1, in_row or len(value) > 1) for item in value]
     merged = _merged(parts, list(value), [f"row {at + 1}" for at in range(len(value))])
+    for keys, candidate in merged.items():
+        sizes = [] if candidate.gap else [len(part[keys].entries) for part in parts if keys in part]
+        if len(set(sizes[:-1])) > 1 and candidate.entries[0].id is None:
+            candidate.warnings["sizes"] = (
+                f"its jobs hold from {min(sizes)} to {max(sizes)} circuits. If one of them lost a "
+                "circuit, every later row is shifted."
+            )
     if merged and (key := _unsorted_key(list(value))):
         for candidate in merged.values():
             if candidate.entries[0].id is None:
@@ -232,13 +256,12 @@ def _state(record: Any) -> str:
 
 def _in_record(record: dict[Any, Any], found: Found, depth: int, in_row: bool) -> Candidates:
     chosen = found.chosen(record)
-    stems = {key: re.sub(r"\d+", "#", str(key)) for key in chosen or record}
-    numbered = len(stems) > 1 and len(set(stems.values())) == 1
-    parts = {key: _search(record[key], found, depth + 1, in_row or numbered) for key in stems}
-    if chosen:
-        joined = _merged([*parts.values()], [record[key] for key in chosen], [*map(repr, chosen)])
-        if not joined:
-            raise InputError(f"it has no counts under {listing(chosen)}.")
+    stems = {key: re.sub(r"\d+", "#", str(key)) for key in record}
+    numbered = not chosen and len(stems) > 1 and len(set(stems.values())) == 1
+    parts = {key: _search(record[key], found, depth + 1, in_row or numbered) for key in record}
+    items, names = [record[key] for key in chosen], [*map(repr, chosen)]
+    # The chosen word may also be a key of the settings, with no counts under it.
+    if chosen and (joined := _merged([parts[key] for key in chosen], items, names)):
         parts = {"+".join(map(str, chosen)): joined}
     holders = {key: part for key, part in parts.items() if part}
     if not holders:
@@ -271,14 +294,15 @@ def _row_keys(
     alike = [key for key in stems if stems[key] == stem]
     if not others and "#" in stem and (len(alike) > 1 or len(stems) == 1):
         return alike
-    # A key that ends in a number is an id, such as "test_3", whatever words it has.
-    words = [str(key) for key in keys if not re.search(r"\d$", str(key))]
+    words = [re.sub(r"(?i)(train|test)(?=.?\d)", "", str(key)) for key in keys]  # as in "test_3"
     if any(map(VARIANT.search, words)) or all(re.fullmatch("(?i)[xyz]+", str(k)) for k in keys):
         return []
     if len(keys) == 1:
         blanks = sum(item in (None, {}) for key, item in record.items() if key != "error")
         bare = all(_PLAIN.issuperset(path) for path in holders[keys[0]])
         return list(stems) if bare and not depth and len(stems) == 1 + blanks else []
+    if len(keys) < len(record) and not any("#" in stems[key] for key in keys):
+        return []
     return keys if set.intersection(*(set(holders[key]) for key in keys)) else []
 
 
@@ -294,6 +318,12 @@ def _by_id(record: dict[Any, Any], parts: dict[Any, Candidates], rows: list[Any]
     if others := [key for key in record if key not in known and not SHOTS.fullmatch(str(key))]:
         for candidate in merged.values():
             candidate.warnings["others"] = f"its keys {listing(others)} are not read as rows."
+    if len(rows) > 1 and not any(re.search(r"\d", str(key)) for key in rows):
+        for candidate in merged.values():
+            candidate.warnings["words"] = (
+                f"the keys {listing(rows)} are taken for the ids of rows. If they are registers "
+                "or versions of one result, choose one by ending the file's name with # and it."
+            )
     return merged
 
 
@@ -310,6 +340,8 @@ def _annotate(record: dict[Any, Any], candidates: Candidates) -> None:
         for key, item in fields.items()
         if item and (_MEANINGFUL.fullmatch(key) or (BASIS.fullmatch(key) and str(item).strip("Zz")))
     }
+    if record.get("success") is False or (isinstance(record.get("error"), str) and record["error"]):
+        ignored["error"] = "a record with counts also reports an error. Check that its job ran."
     for keys, candidate in candidates.items():
         entries = candidate.entries
         candidate.warnings |= ignored

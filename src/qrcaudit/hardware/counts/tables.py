@@ -7,12 +7,13 @@ from unicodedata import normalize
 
 import numpy as np
 
-from qrcaudit.core.errors import InputError
+from qrcaudit.core.errors import InputError, blamed
 from qrcaudit.data.readers.cells import is_missing, is_number, listing
 from qrcaudit.data.readers.layout import ID_NAME
 from qrcaudit.data.readers.table import Table
 from qrcaudit.hardware.counts.found import PENNYLANE, Found
 from qrcaudit.hardware.counts.outcomes import key_text
+from qrcaudit.hardware.counts.vendors import atoms
 
 OUTCOME = re.compile(
     r"(?i).*(bit.?strings?|bits|outcomes?|states?|keys?|results?|memory|measurements?)\W*"
@@ -44,7 +45,9 @@ def add_table(table: Table, found: Found) -> None:
             )
     bits = _bit_columns(table)
     headed = [name for name in table.columns if table.header and _HEADING.fullmatch(name)]
-    if len(headed) > 1 and not set(headed) <= set(bits):
+    if any(map(atoms.POST.fullmatch, table.columns)):
+        used = _add_images(table, found)
+    elif len(headed) > 1 and not set(headed) <= set(bits):
         used = _add_wide(table, headed, found)
     else:
         used = _add_long(table, bits, found)
@@ -115,6 +118,23 @@ def _id_column(table: Table, names: list[str], found: Found) -> str | None:
     return named[0] if named else None
 
 
+def _add_images(table: Table, found: Found) -> list[str]:
+    """A line for each shot of neutral atoms, with its pre_sequence and post_sequence."""
+    images = [n for n in table.columns if atoms.PRE.fullmatch(n) or atoms.POST.fullmatch(n)]
+    counters = [*filter(_SHOT.fullmatch, table.columns), *filter(_INDEX.fullmatch, table.index)]
+    id_name = _id_column(table, [name for name in table.columns if name not in counters], found)
+    ids = _ids(table, id_name) if id_name else [""] * len(table)
+    rows: dict[str, dict[str, list[str]]] = {}
+    for image in images:
+        for name, cell in zip(ids, table.text(image), strict=True):
+            rows.setdefault(name, {}).setdefault(image, []).append(key_text(cell).replace(" ", ""))
+    with blamed(table.source):
+        for row in rows.values():
+            atoms.add_images(row, found)
+    found.ids = list(rows) if id_name else None
+    return [*images, *counters, id_name or ""]
+
+
 def _add_wide(table: Table, names: list[str], found: Found) -> list[str]:
     """A line for each row, and a column for each bitstring."""
     others = [name for name in table.columns if name not in set(names)]
@@ -151,7 +171,7 @@ def _add_long(table: Table, bits: list[str], found: Found) -> list[str]:
     shares = [name for name in names if _is_share(table, name)]
     names = [name for name in names if name not in shares]
     count, total = _count_columns(table, names, shares, found)
-    names = [name for name in names if name not in (count, total)]
+    names, named = [name for name in names if name not in (count, total)], count
     outcome = None if bits else _outcome_column(table, names, found)
     if outcome is None and not bits:
         if count is None and len(names) > 1:
@@ -179,6 +199,11 @@ def _add_long(table: Table, bits: list[str], found: Found) -> list[str]:
         leads = next(name for name in table.columns if name not in counters) == names[0]
         if leads or (count and len(set(outcomes)) < len(table)):
             id_name = names[0]
+            if table.header and len(set(outcomes)) == len(table):
+                found.warn(
+                    f"the column {id_name!r} is taken for the ids of rows. If the lines are all "
+                    "of one circuit, remove it."
+                )
     ids = _ids(table, id_name) if id_name else [""] * len(table)
     if (
         id_name
@@ -189,6 +214,8 @@ def _add_long(table: Table, bits: list[str], found: Found) -> list[str]:
             f"{table.source}: the column {id_name!r} may number the lines of one circuit, or "
             "name a circuit on each line. If it numbers the lines, remove it."
         )
+    if count and count != named and table.header and any(map(str.isalpha, count)):
+        found.warn(f"the column {count!r} is taken for the counts. Name it 'count' if it is.")
     start = len(found.rows)
     if count:
         rows = _tallied(table, ids, outcomes, outcome or bits[0], count)
@@ -201,7 +228,7 @@ def _add_long(table: Table, bits: list[str], found: Found) -> list[str]:
     if total:
         totals = dict(zip(ids, _counts(table, total), strict=True))
         found.stated |= {at: int(totals[name]) for at, name in enumerate(rows, start)}
-    roles = [name for name in (id_name, *(bits or [outcome]), count) if name]
+    roles = [name for name in (id_name, *bits, outcome, count) if name]
     found.place = f"the column(s) {listing(roles)}"
     if shares and count not in shares:
         found.tell(f"The probabilities in {listing(shares)} are not needed.")
