@@ -73,8 +73,8 @@ def measure(*arguments: object, **environment: str) -> Usage:
 
 def run(studies: list[str], folder: Path, cold: bool) -> None:
     for study in studies:
-        work = make_plan(load_study(study))[1]
-        tasks, seconds = len(work.tasks), work.seconds(local_workers(work, None))
+        plan, work = make_plan(load_study(study))
+        tasks, seconds = len(work.tasks), work.seconds(plan, local_workers(work, None))
         memory = max(estimate.memory for estimate in work.estimates.values())
         del work
         with tempfile.TemporaryDirectory() as cache:

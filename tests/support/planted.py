@@ -76,9 +76,10 @@ class MadeUpStore:
 
     def array(self, key, name):
         model = self.models[key]
-        if name == "predictions":
+        if not name.startswith("gate"):
             right = stream(key).random(len(self.labels)) < model.accuracy
-            return np.where(right, self.labels, 1 - self.labels)
+            guess = np.where(right, self.labels, 1 - self.labels)
+            return {"predictions": guess, "probabilities": np.eye(2)[guess]}.get(name)
         features = stream(model.features or key, name).normal(size=(60, 3))
         return features @ (np.eye(3) + 0.2 * stream(key).random((3, 3)))
 
@@ -100,12 +101,16 @@ def planted(
 ):
     """Audit a made-up run. The cells whose labels are in `unfair` break parity."""
     evidence = Evidence(MadeUpStore(models, datasets, grid or {}, replicates, rows))
-    rule = AuditTable(policy=policy, metrics=["accuracy"], **audit)
+    rule = AuditTable(policy=policy, metrics=["accuracy"], appeal=False, **audit)
     cases = [
         case
         for cell in evidence.plan.cells
         for case in cases_of(
-            evidence, cell, [Violation("rows", "leak")] * (cell.label in unfair), rule
+            evidence,
+            cell,
+            [Violation("rows", "leak")] * (cell.label in unfair),
+            rule,
+            dict.fromkeys(CLAIMS, 1),
         )
     ]
     family = {claim: sum(case.claim == claim for case in cases) for claim in CLAIMS}

@@ -1,13 +1,15 @@
 """A case is one claim in one cell under one metric, with the evidence that any policy needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from qrcaudit.audit.appeals import Hearing, contender, hear
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.parity import Violation
+from qrcaudit.audit.scores import mean_cost
 from qrcaudit.core.plan import Arm, Cell
 from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import CLAIMS
-from qrcaudit.stats.bounds import Contrast
+from qrcaudit.stats.bounds import Contrast, least_gain
 from qrcaudit.stats.gate import held_out_gate
 
 
@@ -20,28 +22,75 @@ class Case:
     violations: list[Violation]
     shortfall: str | None  # which replicates failed or are missing
     gates: dict[str, str]  # for each baseline: "open", "closed" or "not evaluated"
-    exact_method: str | None  # for beyond-simulation: why the reservoir is efficiently simulable
+    exact_method: str | None  # for beyond-simulation: why exact simulation is a cheap imitation
+    equivalence: str | None = None  # why the two sides are one model, whatever their scores
+    at_chance: tuple[str, ...] = ()  # beaten controls that cannot be told from guessing
+    hearing: Hearing | None = None  # the losing side's appeal
 
     @property
     def judgeable(self) -> bool:
         return not self.violations and self.shortfall is None
 
 
-def cases_of(evidence: Evidence, cell: Cell, violations: list[Violation], rule: Rule) -> list[Case]:
+def cases_of(
+    evidence: Evidence, cell: Cell, violations: list[Violation], rule: Rule, family: dict[str, int]
+) -> list[Case]:
     cases = []
     for claim in CLAIMS:
         arms = [arm for arm in cell.baselines if arm.claim == claim]
         if not arms:
             continue
+        ours = contender(evidence, cell, claim, cell.candidate)
         # A failed replicate is never dropped: without it, the claim has no bounds at all.
-        shortfall = evidence.shortfall(cell.candidate, *arms)
+        shortfall = evidence.shortfall(ours, *arms)
         finished = [] if shortfall else arms
         gates = {arm.name: gate_state(evidence, cell, arm, rule.gate) for arm in finished}
-        exact = exact_method(evidence, cell) if claim == "beyond-simulation" else None
+        exact = cheap_exact(evidence, cell, finished) if claim == "beyond-simulation" else None
+        same = equivalence_of(gates)
+        if claim == "entanglement" and finished:
+            same = same or _never_entangled(evidence, cell)
         for metric in rule.metrics:
-            gains = {arm.name: evidence.gain(cell, arm, metric) for arm in finished}
-            cases.append(Case(cell, claim, metric, gains, violations, shortfall, gates, exact))
+            gains = {arm.name: evidence.gain(cell, arm, metric, ours) for arm in finished}
+            case = Case(cell, claim, metric, gains, violations, shortfall, gates, exact, same)
+            if case.judgeable and not same:
+                case = _contested(evidence, case, arms, rule, family[claim])
+            cases.append(case)
     return cases
+
+
+def _contested(evidence: Evidence, case: Case, arms: list[Arm], rule: Rule, family: int) -> Case:
+    """The case with its controls checked, and with an appeal by whichever side it goes against."""
+    cell, gains = case.cell, case.gains
+    if case.claim == "entanglement":
+        beaten = (arm for arm in arms if gains[arm.name].bounds(rule.alpha)[0] > rule.margin)
+        guessing = (arm.name for arm in beaten if _guesses(evidence, cell, arm, rule))
+        case = replace(case, at_chance=tuple(guessing))
+    lower = least_gain(gains.values(), rule.alpha, family)[1]
+    # The claim's headline rests on this bound, which does not pay for the other cells.
+    upper = least_gain(gains.values(), rule.alpha)[2]
+    won = lower > rule.margin and not case.exact_method and len(case.at_chance) < len(arms)
+    lost = upper < 0 if case.exact_method else upper <= rule.margin
+    if not rule.appeal or not (won or lost):
+        return case
+    hearing, shortfall = hear(evidence, cell, arms, case.metric, reservoir_lost=lost)
+    return replace(case, hearing=hearing, shortfall=shortfall)
+
+
+def _guesses(evidence: Evidence, cell: Cell, arm: Arm, rule: Rule) -> bool:
+    """By the area under the ROC curve, which is a half for any guess and any class sizes."""
+    above = evidence.contrast(cell, evidence.values(cell, arm, "auroc") - 0.5, "auroc")
+    return above.bounds(rule.alpha)[0] <= 0
+
+
+def equivalence_of(gates: dict[str, str]) -> str | None:
+    twins = [name for name, state in gates.items() if state == "closed"]
+    return f"its features are a linear transform of those of {twins[0]}" if twins else None
+
+
+def _never_entangled(evidence: Evidence, cell: Cell) -> str | None:
+    if all(outcome.fit.notes.unentangled for outcome in evidence.outcomes(cell.candidate)):
+        return "its state is never entangled, so it is its own control"
+    return None
 
 
 def gate_state(evidence: Evidence, cell: Cell, arm: Arm, threshold: float) -> str:
@@ -60,3 +109,18 @@ def exact_method(evidence: Evidence, cell: Cell) -> str | None:
     """Why an exact polynomial-time method applies, if one does in every replicate."""
     reasons = [outcome.fit.notes.simulable for outcome in evidence.outcomes(cell.candidate)]
     return reasons[0] if reasons and all(reasons) else None
+
+
+def cheap_exact(evidence: Evidence, cell: Cell, surrogates: list[Arm]) -> str | None:
+    """Why the reservoir's own simulation is a cheap imitation, if it is."""
+    if reason := exact_method(evidence, cell):
+        return reason
+    ours = mean_cost(evidence, cell.candidate)
+    costs = {arm.name: cost.operations for arm in surrogates if (cost := mean_cost(evidence, arm))}
+    dearest = max(costs, key=costs.__getitem__, default=None)
+    if ours is None or dearest is None or ours.operations > costs[dearest]:
+        return None
+    return (
+        f"Simulating the reservoir itself takes {ours.operations:,.0f} operations a sample, no "
+        f"more than the {costs[dearest]:,.0f} of the imitation {dearest}."
+    )

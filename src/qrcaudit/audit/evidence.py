@@ -1,13 +1,14 @@
 """The audit's view of a run: outcomes and per-row values, read on demand in bounded memory."""
 
+from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.core.plan import Arm, Cell, Outcome
+from qrcaudit.core.plan import AnswerKey, Arm, Cell, Outcome, stage_key
 from qrcaudit.stats.bounds import Contrast
-from qrcaudit.stats.units import by_unit
+from qrcaudit.stats.units import by_unit, contrast
 from qrcaudit.store.database import DamagedStore
 from qrcaudit.store.store import Store
 from qrcaudit.targets.metrics import METRICS
@@ -20,7 +21,9 @@ class Evidence:
         self.store = store
         self.plan = store.plan()
         self.done = store.done()
-        self.missing = self.plan.task_keys() - self.done
+        self.stages: dict[
+            str, tuple[str, str]
+        ] = {}  # asked for so far: the earlier task, the stage
         self.failures = store.failures()
         self.answer_key = cache(store.answer_key)
         self.fold = lru_cache(maxsize=256)(store.fold)
@@ -32,6 +35,19 @@ class Evidence:
         matrices = int(_CACHE_BYTES // (8 * rows * self.plan.replicates))
         self._values = lru_cache(maxsize=max(2, matrices))(self._compute_values)
 
+    @property
+    def missing(self) -> set[str]:
+        """The tasks that are not done, of the plan and of the stages that were asked for."""
+        return (self.plan.task_keys() | self.stages.keys()) - self.done
+
+    def staged(self, arm: Arm, stage: str) -> Arm:
+        """The arm after a further stage. An unfinished arm stays as it is, and is still missed."""
+        if not self.complete(arm):
+            return arm
+        keys = {stage_key(key, stage): (key, stage) for key in arm.keys}
+        self.stages.update(keys)
+        return replace(arm, keys=tuple(keys))
+
     def complete(self, *arms: Arm) -> bool:
         return all(self.done.issuperset(arm.keys) for arm in arms)
 
@@ -39,31 +55,22 @@ class Evidence:
         """The arm's finished replicates, in order. Check `complete` before pairing them."""
         return self._outcomes(arm.keys)
 
-    def test_output(self, test_set: str, key: str, name: str) -> Array:
-        """One replicate's "predictions" or "probabilities" on a test set."""
-        answers, array = self.answer_key(test_set), self.store.array(key, name)
-        if array is None:
-            raise DamagedStore(self.store.folder, f"a finished task has no {name}")
-        return array[answers.offset : answers.offset + len(answers.rows)]
-
     def values(self, cell: Cell, arm: Arm, metric: str) -> Array:
         """Per-row values (replicates, rows), whose row means are the metric. Larger is better."""
         return self._values(cell.test_set, arm.keys, metric)
 
     def contrast(self, cell: Cell, differences: Array, metric: str) -> Contrast:
         """Summarize any combination of `values`, counting groups where the data has them."""
-        return Contrast.of(self.units(cell, differences), METRICS[metric].span)
+        answers = self.answer_key(cell.test_set)
+        return contrast(differences, METRICS[metric], answers.labels, answers.groups)
 
     def units(self, cell: Cell, differences: Array) -> Array:
         """The differences over independent units: rows, or groups of rows."""
         return by_unit(differences, self.answer_key(cell.test_set).groups)
 
-    def gain(self, cell: Cell, baseline: Arm, metric: str) -> Contrast:
-        ours, theirs = (
-            self.values(cell, cell.candidate, metric),
-            self.values(cell, baseline, metric),
-        )
-        return self.contrast(cell, ours - theirs, metric)
+    def gain(self, cell: Cell, baseline: Arm, metric: str, ours: Arm | None = None) -> Contrast:
+        values = (self.values(cell, arm, metric) for arm in (ours or cell.candidate, baseline))
+        return self.contrast(cell, np.subtract(*values), metric)
 
     def sketch(self, key: str) -> tuple[Array, Array] | None:
         """Some training and validation rows of the chosen features, where they were kept."""
@@ -74,23 +81,38 @@ class Evidence:
         """Why these arms are not complete."""
         for arm in arms:
             missing = [key for key in arm.keys if key not in self.done]
+            unit = "replicates" if len(arm.keys) <= self.plan.replicates else "folds"
             errors = [self.failures[key] for key in missing if key in self.failures]
             if errors:
-                return (
-                    f"{arm.name} failed in {len(errors)} of {len(arm.keys)} replicates "
-                    f"({errors[0]})"
-                )
+                return f"{arm.name} failed in {len(errors)} of {len(arm.keys)} {unit} ({errors[0]})"
             if missing:
-                return f"{arm.name} has not run in {len(missing)} of {len(arm.keys)} replicates"
+                return f"{arm.name} has not run in {len(missing)} of {len(arm.keys)} {unit}"
         return None
 
     def _read(self, keys: tuple[str, ...]) -> list[Outcome]:
         return [outcome for key in keys if (outcome := self.store.outcome(key))]
 
     def _compute_values(self, test_set: str, keys: tuple[str, ...], metric: str) -> Array:
-        labels, kind = self.answer_key(test_set).labels, METRICS[metric]
-        values = np.stack(
-            [kind.row_values(labels, self.test_output(test_set, key, kind.output)) for key in keys]
-        )
+        answers = self.answer_key(test_set)
+        replicates = (keys[at : at + answers.parts] for at in range(0, len(keys), answers.parts))
+        outputs = (self._output(answers, parts, metric) for parts in replicates)
+        values = np.stack([METRICS[metric].row_values(answers.labels, each) for each in outputs])
         values.setflags(write=False)
         return values
+
+    def _output(self, answers: AnswerKey, parts: tuple[str, ...], metric: str) -> Array:
+        """What one replicate gave for each of the answers' rows, from all of its parts."""
+        arrays = [self._array(key, metric) for key in parts]
+        if len(parts) == 1:
+            return arrays[0][answers.offset : answers.offset + len(answers.rows)]
+        rows = np.concatenate([self.fold(outcome.fold).test for outcome in self._read(parts)])
+        if not np.array_equal(np.sort(rows), answers.rows):
+            raise DamagedStore(self.store.folder, "a replicate's parts do not test each row once")
+        return np.concatenate(arrays)[np.argsort(rows)]
+
+    def _array(self, key: str, metric: str) -> Array:
+        name = METRICS[metric].output
+        own = self.store.array(key, f"{name} for {metric}")
+        if (array := self.store.array(key, name) if own is None else own) is None:
+            raise DamagedStore(self.store.folder, f"a finished task has no {name}")
+        return array

@@ -1,10 +1,12 @@
 """Verdicts: the calibrated rule, and the record of what it and another policy decided."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.evidence import Evidence
+from qrcaudit.core.fitting import Settings
+from qrcaudit.core.plan import APPEAL_FACTOR
 from qrcaudit.core.rule import Rule
 from qrcaudit.stats.bounds import least_gain, verdict
 from qrcaudit.stats.planner import SampleSize, settle
@@ -17,6 +19,7 @@ VERDICTS = (
     "equivalent-features",
     "inadmissible",
 )
+_ALL_AT_CHANCE = "every control scores at chance, so the gain may only show that they were blinded"
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,23 @@ class Gain:
     lower: float
     upper: float
     gate: str
+    at_chance: (
+        bool  # a control that cannot be told from guessing, so this is no gain of entanglement
+    )
+
+
+@dataclass(frozen=True)
+class Appeal:
+    """The losing side's longer search, and the claim's gain after it."""
+
+    by: str  # "reservoir" or "baselines"
+    trials: int
+    estimate: float
+    lower: float
+    upper: float
+    model: str  # the appealing model that came nearest
+    settings: Settings  # what it chose: the median over replicates
+    overturned: str | None  # the verdict at equal budgets, if it did not survive
 
 
 @dataclass(frozen=True)
@@ -59,7 +79,22 @@ class Finding:
     gains: tuple[Gain, ...]
     family: int  # comparisons that share alpha
     complete: bool
-    needed: SampleSize | None  # what would settle it, if the calibrated rule leaves it unresolved
+    needed: SampleSize | None  # likely to settle it, if it is unresolved and the gains hold
+    appeal: Appeal | None
+    by_argument: (
+        bool  # exact simulation capped the calibrated figures at zero; `gains` are measured
+    )
+    upper_alone: float  # the calibrated upper bound if this were the only cell, after any appeal
+
+    @property
+    def measured(self) -> Ruling:
+        """The calibrated ruling, with measured figures in place of any that an argument set."""
+        if not self.by_argument:
+            return self.calibrated
+        estimate, lower, upper = map(
+            min, zip(*((g.estimate, g.lower, g.upper) for g in self.gains), strict=True)
+        )
+        return replace(self.calibrated, estimate=estimate, lower=lower, upper=upper)
 
 
 def blocked(case: Case) -> Ruling | None:
@@ -76,13 +111,46 @@ def calibrated(case: Case, alpha: float, margin: float, family: int) -> Ruling:
     if ruling := blocked(case):
         return ruling
     estimate, lower, upper = least_gain(case.gains.values(), alpha, family)
+    standing = _standing(case, alpha, family)
     if case.exact_method:
         # The exact method is one more imitation, and its gain is zero with certainty.
         estimate, lower, upper = min(estimate, 0.0), min(lower, 0.0), min(upper, 0.0)
-    if twins := [name for name, state in case.gates.items() if state == "closed"]:
-        reason = f"its features are a linear transform of those of {twins[0]}"
-        return Ruling(estimate, lower, upper, "equivalent-features", reason)
-    return Ruling(estimate, lower, upper, verdict(lower, upper, margin), case.exact_method or "")
+    if case.equivalence:
+        return Ruling(estimate, lower, upper, "equivalent-features", case.equivalence)
+    word, reason = verdict(*standing, margin), case.exact_method or ""
+    if word == "advantage" and len(case.at_chance) == len(case.gains):
+        word, reason = "unresolved", _ALL_AT_CHANCE
+    elif word != (first := verdict(lower, upper, margin)) and not reason:
+        reason = f"the {first} at equal budgets did not survive an appeal"
+    return Ruling(estimate, lower, upper, word, reason)
+
+
+def _standing(case: Case, alpha: float, family: int) -> tuple[float, float]:
+    """The bounds that hold both at equal budgets and after an appeal."""
+    _, lower, upper = least_gain(case.gains.values(), alpha, family)
+    if case.hearing:
+        _, low, high = least_gain(case.hearing.gains.values(), alpha, family)
+        lower, upper = (
+            (lower, max(upper, high)) if case.hearing.by_reservoir else (min(lower, low), upper)
+        )
+    return (min(lower, 0.0), min(upper, 0.0)) if case.exact_method else (lower, upper)
+
+
+def _appeal(case: Case, rule: Rule, family: int, trials: int, ruling: Ruling) -> Appeal | None:
+    if (hearing := case.hearing) is None:
+        return None
+    model = min(
+        hearing.settings, key=lambda name: hearing.gains[name].mean if name in hearing.gains else 0
+    )
+    first = verdict(ruling.lower, ruling.upper, rule.margin)
+    return Appeal(
+        "reservoir" if hearing.by_reservoir else "baselines",
+        APPEAL_FACTOR * trials,
+        *least_gain(hearing.gains.values(), rule.alpha, family),
+        model,
+        hearing.settings[model],
+        None if first == ruling.verdict else first,
+    )
 
 
 def finding(
@@ -98,11 +166,12 @@ def finding(
             gain.bounds(alpha / family)[0],
             gain.bounds(alpha / (family * len(case.gains)))[1],
             case.gates[name],
+            name in case.at_chance,
         )
         for name, gain in case.gains.items()
     )
     needed = None
-    if ours.verdict == "unresolved" and case.gains:
+    if ours.verdict == "unresolved" and case.gains and not ours.reason:
         pilots, answers = list(case.gains.values()), evidence.answer_key(cell.test_set)
         needed = settle(pilots, alpha, margin, family, answers.available, len(answers.rows))
     return Finding(
@@ -121,4 +190,7 @@ def finding(
         family,
         case.shortfall is None,
         needed,
+        _appeal(case, rule, family, evidence.plan.budget.trials, ours),
+        bool(case.exact_method) and case.judgeable and ours.verdict != "disadvantage",
+        _standing(case, alpha, 1)[1] if case.judgeable else math.inf,
     )

@@ -20,6 +20,7 @@ class History:
     family: dict[str, int]  # for each claim, the cells ever examined times the metrics
     post_hoc: list[str]  # choices made after results could be seen
     notes: list[str]
+    dropped: int  # cells
 
 
 def read_history(evidence: Evidence, rule: Rule) -> History:
@@ -77,7 +78,7 @@ def read_history(evidence: Evidence, rule: Rule) -> History:
             f"{', '.join(sorted(revised))} in another way. Those tasks were run again, and their "
             "earlier results are not used."
         )
-    return History(family, post_hoc, notes)
+    return History(family, post_hoc, notes, dropped)
 
 
 def _statements(plan: Plan) -> Iterator[tuple[str, str]]:
@@ -108,7 +109,7 @@ def _post_hoc(
     choices = [
         f"{name} was changed from {before[name]} to {value} after results existed"
         for name, value in rule.model_dump().items()
-        if before[name] != value
+        if before[name] != value and (name, value) != ("appeal", True)  # that only raises the bar
     ]
     for names, fate in ((gone, "dropped from"), (altered, "changed among")):
         if names:

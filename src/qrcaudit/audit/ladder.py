@@ -4,19 +4,29 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from qrcaudit.audit.findings import Finding
+from qrcaudit.audit.findings import Appeal, Finding, Gain
+from qrcaudit.core.fitting import Settings
+from qrcaudit.core.plan import Plan
+from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import CLAIMS
-from qrcaudit.stats.planner import MOST_REPLICATES, MOST_ROWS
+from qrcaudit.stats.planner import MOST_REPLICATES, MOST_ROWS, POWER
 from qrcaudit.targets.metrics import METRICS
 
-QUESTIONS = {
-    "linear": "Does it beat a linear model on the same inputs?",
-    "entanglement": "Does it beat itself without entanglement?",
-    "matched": "Does it beat every matched classical feature map?",
-    "practical": "Does it beat the models that a practitioner would use?",
-    "beyond-simulation": "Does it beat a cheap classical imitation of itself?",
+# For one baseline, and for several.
+_QUESTIONS = {
+    "linear": ("Does it beat a linear model on the same inputs?",) * 2,
+    "entanglement": ("Does it beat itself without entanglement?",) * 2,
+    "matched": (
+        "Does it beat this classical feature map of the same width?",
+        "Does it beat these {} classical feature maps of the same width?",
+    ),
+    "practical": (
+        "Does it beat this model that a practitioner would use?",
+        "Does it beat these {} models that a practitioner would use?",
+    ),
+    "beyond-simulation": ("Does it beat a cheap classical imitation of itself?",) * 2,
 }
-_STANDARD_COUNT = {"entanglement": 2, "matched": 5, "practical": 3, "beyond-simulation": 3}
+_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # The first of these that any cell has is the claim's headline: no cell may hide behind a "no".
 _PRECEDENCE = (
     "advantage",
@@ -40,9 +50,15 @@ class Answer:
     example: Finding
 
 
-def ladder(findings: list[Finding], margin: float, policy: str) -> list[Answer]:
-    families = {claim: [found for found in findings if found.claim == claim] for claim in CLAIMS}
-    return [_answer(family, margin, policy) for family in families.values() if family]
+def ladder(findings: list[Finding], plan: Plan, rule: Rule, dropped: bool) -> list[Answer]:
+    """`dropped` says that cells of an earlier version of the study are no longer among them."""
+    answers = []
+    for claim in CLAIMS:
+        if family := [found for found in findings if found.claim == claim]:
+            arms = (arm for cell in plan.cells for arm in cell.baselines if arm.claim == claim)
+            names = list(dict.fromkeys(arm.name for arm in arms))
+            answers.append(_answer(family, names, rule, dropped))
+    return answers
 
 
 def size(value: float, metric: str, *, signed: bool = False, unit: bool = True) -> str:
@@ -55,25 +71,49 @@ def size(value: float, metric: str, *, signed: bool = False, unit: bool = True) 
     return text.replace("inf", "∞").replace("-", "−") + (name if unit else "")
 
 
-def _answer(family: list[Finding], margin: float, policy: str) -> Answer:
-    counts = Counter(found.calibrated.verdict for found in family)
+def _answer(family: list[Finding], baselines: list[str], rule: Rule, dropped: bool) -> Answer:
+    counts, several = Counter(found.calibrated.verdict for found in family), len(family) > 1
     verdict = next(verdict for verdict in _PRECEDENCE if counts[verdict])
     example = max((f for f in family if f.calibrated.verdict == verdict), key=_standing)
-    details = [_figures(example, named=len(family) > 1)]
-    if len(family) > 1:
-        tally = ", ".join(
-            f"{counts[verdict]} {verdict}" for verdict in _PRECEDENCE if counts[verdict]
-        )
-        details.append(f"Of {len(family)} cells: {tally}.")
-    if policy != "calibrated":
-        certified = sum(found.verdict == "advantage" for found in family)
-        details.append(f"The {policy} rule certifies {certified} of {len(family)}.")
     share = f" in {counts[verdict]} of {len(family)} cells" if counts[verdict] < len(family) else ""
-    sentence = _sentence(example, margin, share, several=len(family) > 1)
-    claim = example.claim
+    sentence = _sentence(example, rule.margin, share, several=several)
+    if several and not dropped and (ceiling := _ceiling(family, rule.margin)):
+        example, bound = ceiling, size(abs(ceiling.upper_alone), ceiling.metric)
+        verdict, sentence = "no-advantage", f"No advantage larger than {bound} in any cell."
+        if ceiling.upper_alone < 0:
+            verdict, sentence = (
+                "disadvantage",
+                f"No: it is worse by at least {bound} in every cell.",
+            )
+
+    details = [_figures(example, named=several), _appeal(example)]
+    if several:
+        tally = ", ".join(f"{counts[word]} {word}" for word in _PRECEDENCE if counts[word])
+        details.append(
+            f"Judged one by one, which pays for their number, the {len(family)} cells are: {tally}."
+        )
+    if rule.policy != "calibrated":
+        certified = sum(found.verdict == "advantage" for found in family)
+        details.append(f"The {rule.policy} rule certifies {certified} of {len(family)}.")
+    count = len(baselines)
+    if count > 1 or not example.gains:
+        details.append(f"Baselines: {', '.join(baselines)}.")
+    number = _NUMBERS[count - 2] if 1 < count < len(_NUMBERS) + 2 else count
+    question = _QUESTIONS[example.claim][count > 1].format(number)
     return Answer(
-        claim, QUESTIONS[claim], verdict, sentence, " ".join(filter(None, details)), example
+        example.claim, question, verdict, sentence, " ".join(filter(None, details)), example
     )
+
+
+def _ceiling(family: list[Finding], margin: float) -> Finding | None:
+    """The cell whose upper bound is the largest, if that rules out an advantage in them all.
+
+    That bound fails only if the bound of the one truly best cell does, so it need not pay for the
+    number of cells.
+    """
+    highest = max(family, key=lambda found: found.upper_alone)
+    settled_otherwise = highest.by_argument or highest.calibrated.verdict == "equivalent-features"
+    return highest if highest.upper_alone <= margin and not settled_otherwise else None
 
 
 def _standing(found: Finding) -> tuple[bool, float]:
@@ -88,18 +128,17 @@ def _standing(found: Finding) -> tuple[bool, float]:
 
 def _sentence(found: Finding, margin: float, share: str, *, several: bool) -> str:
     ruling, metric = found.calibrated, found.metric
+    after = found.appeal or ruling
     if ruling.verdict == "advantage":
         best = " in the best" if several else ""
-        names = [gain.baseline for gain in found.gains]
-        few = len(names) < _STANDARD_COUNT.get(found.claim, 0)
-        only = f" Only {', '.join(names)} ran." if few else ""
-        return f"Yes{share}, by at least {size(ruling.lower, metric)}{best}.{only}"
+        return f"Yes{share}, by at least {size(min(ruling.lower, after.lower), metric)}{best}."
+    upper = max(ruling.upper, after.upper)
     if ruling.verdict == "disadvantage":
-        return f"No: it is worse, by at least {size(-ruling.upper, metric)}."
-    if ruling.verdict == "no-advantage" and ruling.reason:
-        return "No: an exact classical method reproduces it in polynomial time."
+        return f"No: it is worse, by at least {size(-upper, metric)}."
+    if ruling.verdict == "no-advantage" and found.by_argument:
+        return "No: an exact classical simulation reproduces it cheaply, whatever its score."
     if ruling.verdict == "no-advantage":
-        return f"No advantage larger than {size(ruling.upper, metric)}."
+        return f"No advantage larger than {size(upper, metric)}."
     if ruling.verdict == "equivalent-features":
         return f"No{share}: {ruling.reason}."
     if ruling.verdict == "inadmissible":
@@ -111,7 +150,9 @@ def _sentence(found: Finding, margin: float, share: str, *, several: bool) -> st
 
 
 def advice(found: Finding, margin: float) -> str:
-    """What would settle an unresolved finding."""
+    """Why a finding is unresolved, or what is likely to settle it."""
+    if reason := found.calibrated.reason:
+        return f"{reason[0].upper()}{reason[1:]}."
     if math.isinf(found.calibrated.upper):
         return (
             "Bounds need at least 2 replicates and 2 test rows or groups; 16 replicates are usual."
@@ -124,23 +165,42 @@ def advice(found: Finding, margin: float) -> str:
     design = found.needed
     lacking = " (more than the data set has)" if design.more_rows_than_available else ""
     return (
-        f"About {design.replicates:,} replicates and {design.rows:,} test rows{lacking} would "
-        "settle it."
+        f"If the true gain is as measured, about {design.replicates:,} replicates and "
+        f"{design.rows:,} test rows{lacking} have an {POWER:.0%} chance to settle it. If it lies "
+        "nearer the margin, as it does about half of the time, more are needed."
     )
+
+
+def interval(figures: Gain | Appeal, metric: str) -> str:
+    low, high = (size(x, metric, signed=True, unit=False) for x in (figures.lower, figures.upper))
+    return f"{size(figures.estimate, metric, signed=True)} ({low} to {high})"
+
+
+def settings_text(settings: Settings) -> str:
+    shown = {name: f"{v:.2g}" if isinstance(v, float) else v for name, v in settings.items()}
+    return ", ".join(f"{name} = {value}" for name, value in shown.items() if value is not None)
 
 
 def _figures(found: Finding, *, named: bool) -> str:
-    ruling, metric = found.calibrated, found.metric
-    if found.strongest is None:
+    """The gain over the strongest baseline, with that baseline's own bounds."""
+    if not found.gains or found.calibrated.verdict == "inadmissible":
         return ""
-    closest = min(gain.estimate for gain in found.gains)
-    baseline = found.strongest if closest == ruling.estimate else "the exact simulation"
-    low, high = (
-        size(bound, metric, signed=True, unit=False) for bound in (ruling.lower, ruling.upper)
-    )
-    gain = (
-        f"{size(ruling.estimate, metric, signed=True)} of {metric} ({low} to {high}) against "
-        f"{baseline}"
-    )
+    gain = min(found.gains, key=lambda gain: gain.estimate)
     place = found.dataset if found.cell == "default" else f"{found.dataset}, {found.cell}"
-    return f"{gain}, on {place}." if named else f"{gain}."
+    where = f" on {place}" if named else ""
+    if gain.at_chance:
+        return f"The strongest control{where}, {gain.baseline}, scores at chance."
+    return (
+        f"Measured {found.metric}{where}: {interval(gain, found.metric)} against {gain.baseline}."
+    )
+
+
+def _appeal(found: Finding) -> str:
+    if (appeal := found.appeal) is None:
+        return ""
+    who = "the reservoir" if appeal.by == "reservoir" else "each baseline"
+    text = f"With {appeal.trials} trials for {who}, the gain is {interval(appeal, found.metric)}"
+    if appeal.overturned is None:
+        return f"{text}."
+    model = "the reservoir" if appeal.by == "reservoir" else appeal.model
+    return f"{text}, with {model} at {settings_text(appeal.settings)}."

@@ -32,10 +32,11 @@ def notices(
     if history.post_hoc:
         found.append(Notice("post-hoc", f"This audit is post hoc: {'; '.join(history.post_hoc)}."))
     found += [Notice("history", text) for text in history.notes]
-    found += _doubts(context, findings) + _simulability(context)
+    found += _fairness(context, findings) + _doubts(context, findings) + _simulability(context)
+    found += [Notice("reading", remark.text) for remark in plan.reading if remark.warning]
     if plan.caveats:
         found.append(Notice("unverified", " ".join(plan.caveats)))
-    return found + _data(context) + _approximation(tunings) + _edges(tunings, plan.replicates)
+    return found + _data(context) + _approximation(tunings) + _edges(tunings)
 
 
 def _unfinished(context: Context) -> list[Notice]:
@@ -47,6 +48,26 @@ def _unfinished(context: Context) -> list[Notice]:
     failed = f", and {len(errors):,} of them failed ({errors[0]})" if errors else ""
     text = f"{len(missing):,} task(s) are not done{failed}. Repeat `qrcaudit run` to do them."
     return [Notice("unfinished", text)]
+
+
+def _fairness(context: Context, findings: list[Finding]) -> list[Notice]:
+    found, cells = [], context.evidence.plan.cells
+    if not context.rule.appeal:
+        text = (
+            "The losing side had no appeal, that is no longer search, so a verdict may reflect how "
+            "well each model was tuned within its budget."
+        )
+        found.append(Notice("no-appeal", text))
+    if blind := {gain.baseline: None for f in findings for gain in f.gains if gain.at_chance}:
+        text = (
+            f"The control {', '.join(blind)} cannot be told from guessing. Removing gates may have "
+            "blinded it, so a gain over it is no evidence for entanglement."
+        )
+        found.append(Notice("chance", text))
+    if raw := {arm.name: None for cell in cells for arm in cell.baselines if arm.raw}:
+        text = f"As the study asks, {', '.join(raw)} got the inputs before PCA."
+        found.append(Notice("raw-inputs", text))
+    return found
 
 
 def _doubts(context: Context, findings: list[Finding]) -> list[Notice]:
@@ -91,6 +112,9 @@ def _simulability(context: Context) -> list[Notice]:
             "No score that it reaches is evidence of a computational advantage."
         )
         found.append(Notice("simulable", text))
+    elif cheap := [case.exact_method for case in context.cases if case.exact_method]:
+        share = "" if len(cells) == 1 else "In at least one cell: "
+        found.append(Notice("simulable", f"{share}{cheap[0]}"))
     largest = max(cell.qubits or 0 for cell in cells)
     if 0 < largest <= LAPTOP_QUBITS:
         text = (
@@ -134,14 +158,15 @@ def _approximation(tunings: list[Tuning]) -> list[Notice]:
     return [Notice("approximate", text)]
 
 
-def _edges(tunings: list[Tuning], replicates: int) -> list[Notice]:
+def _edges(tunings: list[Tuning]) -> list[Notice]:
     """Ranges that look too narrow: most replicates chose the edge, or many gained clearly there."""
     # The readout's own grid is left out, since no study can widen it.
     # Cells are pooled, since among hundreds some would press an edge by chance.
-    fits = Counter((tuning.dataset, tuning.model) for tuning in tunings)
+    fits: Counter[tuple[str, str]] = Counter()
     at_edge: Counter[tuple[str, str, str]] = Counter()
     costly: Counter[tuple[str, str, str]] = Counter()
     for tuning in tunings:
+        fits[tuning.dataset, tuning.model] += tuning.searches
         for total, own in ((at_edge, tuning.at_edge), (costly, tuning.costly_edge)):
             total.update(
                 {
@@ -153,8 +178,8 @@ def _edges(tunings: list[Tuning], replicates: int) -> list[Notice]:
     pressed = {
         f"{model} ({name})": None
         for (dataset, model, name), count in at_edge.items()
-        if count > 0.75 * replicates * fits[dataset, model]
-        or costly[dataset, model, name] > replicates * fits[dataset, model] / 3
+        if count > 0.75 * fits[dataset, model]
+        or costly[dataset, model, name] > fits[dataset, model] / 3
     }
     if not pressed:
         return []

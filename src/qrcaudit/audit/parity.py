@@ -16,7 +16,7 @@ CHECKS = {
     "width": "Every matched feature map had the reservoir's number of features",
     "readout": "Every feature map had the same readout and the same choice of penalties",
     "budget": "Every model had the same trials and selection metric, and no rival fewer shots",
-    "provenance": "No measured feature is the label in disguise",
+    "provenance": "No measured feature is the label in disguise, or depends on other rows' inputs",
 }
 # A run resumed on another processor remakes its folds, and their last bits may differ.
 _ROUNDING = 1e-6
@@ -67,6 +67,9 @@ class Parity:
                 yield Violation(
                     "provenance", f"the measured feature {name!r} is the label in disguise"
                 )
+            if dataset.hidden_memory:
+                advice = "Add those inputs as columns, so that the baselines get them too"
+                yield Violation("provenance", f"{dataset.hidden_memory}. {advice}")
 
     def _check_split(self, fold: str, test_set: str) -> list[Violation]:
         rows, answers = self.evidence.fold(fold), self.evidence.answer_key(test_set)
@@ -79,7 +82,11 @@ class Parity:
             )
             if np.isin(getattr(rows, first), getattr(rows, second)).any()
         ]
-        if not answers.offset and not np.array_equal(rows.test, answers.rows):
+        if (
+            not answers.offset
+            and answers.parts == 1
+            and not np.array_equal(rows.test, answers.rows)
+        ):
             faults.append(Violation("rows", "the test rows differ between replicates or models"))
         if rows.shared_groups:
             faults.append(Violation("rows", "a group has rows on both sides of the split"))
@@ -97,10 +104,10 @@ class Parity:
                 np.array_equal(a.train, b.train) and np.array_equal(a.validation, b.validation)
             ):
                 yield Violation("rows", f"{name} got other rows than the reservoir")
-        if math.dist(ours.inputs, theirs.inputs) > _ROUNDING:
+        if not arm.raw and math.dist(ours.inputs, theirs.inputs) > _ROUNDING:
             yield Violation("preprocessing", f"{name} got other inputs than the reservoir")
 
-        matched = arm.claim == "matched" or name == "non-entangling"
+        matched = arm.claim == "matched" or name in ("non-entangling", "product-state")
         if matched and ours.fit.width != theirs.fit.width:
             widths = f"{theirs.fit.width} features and the reservoir {ours.fit.width}"
             yield Violation("width", f"{name} had {widths}")
@@ -123,7 +130,10 @@ class Parity:
         # A model that tried every one of several settings was not held back; nor was the linear
         # model, which has only the readout's penalty to choose.
         searched_all = theirs.fit.exhausted and (rival_tried > 1 or arm.claim == "linear")
-        if ours.budget.metric != theirs.budget.metric:
+        if (ours.budget.metric, ours.budget.unequal) != (
+            theirs.budget.metric,
+            theirs.budget.unequal,
+        ):
             yield Violation("budget", f"{name} was tuned for another metric than the reservoir")
         if ours.budget.trials != theirs.budget.trials or (rival_tried < tried and not searched_all):
             yield Violation(

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.audit.analysis import Analysis, Context
+from qrcaudit.audit.appeals import contender
 from qrcaudit.audit.cases import Case, cases_of
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.findings import Finding, finding
@@ -31,6 +32,7 @@ from qrcaudit.core.words import POLICIES, one_of
 from qrcaudit.store.store import Store
 
 JSON_FORMAT = 1
+_EITHER_READOUT = "quantum, ridge or softmax"
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,6 +76,7 @@ class Audit:
             "tuning": [without(plain(tuning), "seconds") for tuning in self.tunings],
             "analyses": self.analyses,
             "datasets": self.plan.datasets,
+            "reading": self.plan.reading,
             "environment": self.environment,
         }
         return json.dumps(json_ready(content), allow_nan=False)
@@ -99,20 +102,35 @@ def audit_run(directory: str | PathLike[str], policy: str | None = None) -> Audi
         return _audit(evidence, evidence.plan.audit.model_copy(update=chosen))
 
 
+def stages_needed(store: Store) -> dict[str, tuple[str, str]]:
+    """The further tasks that the verdicts so far rest on, each as its earlier task and stage."""
+    evidence = Evidence(store)
+    rule, parity = evidence.plan.audit, Parity(evidence)
+    family = read_history(evidence, rule).family
+    for cell in evidence.plan.cells:
+        if rule.appeal:
+            cases_of(evidence, cell, parity.violations(cell), rule, family)
+        contender(evidence, cell, "practical", cell.candidate)
+    return evidence.stages
+
+
 def _audit(evidence: Evidence, rule: Rule) -> Audit:
     plan, parity, scorer = evidence.plan, Parity(evidence), Scorer(evidence)
+    history = read_history(evidence, rule)
     cases: list[Case] = []
     scores, tunings, violations = [], [], []
     # One pass over the cells, so that each one's predictions are read once.
     for cell in plan.cells:
         found = parity.violations(cell)
         violations += [{"dataset": cell.dataset, "cell": cell.label, **plain(v)} for v in found]
-        cases += cases_of(evidence, cell, found, rule)
-        for arm in filter(evidence.complete, cell.arms):
+        cases += cases_of(evidence, cell, found, rule, history.family)
+        either = replace(
+            contender(evidence, cell, "practical", cell.candidate), name=_EITHER_READOUT
+        )
+        for arm in filter(evidence.complete, [*cell.arms, *[either] * cell.softmax]):
             scores += scorer.scores(cell, arm)
             tunings.append(scorer.tuning(cell, arm))
 
-    history = read_history(evidence, rule)
     context = Context(evidence, parity, rule, cases, history.family)
     findings = [
         finding(evidence, case, rule, history.family[case.claim], published)
@@ -130,7 +148,7 @@ def _audit(evidence: Evidence, rule: Rule) -> Audit:
         rule,
         evidence.store.versions()[-1].environment,
         findings,
-        ladder(findings, rule.margin, rule.policy),
+        ladder(findings, plan, rule, bool(history.dropped)),
         scores,
         tunings,
         violations,

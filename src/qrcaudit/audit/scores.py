@@ -40,6 +40,7 @@ class Tuning:
     truncation_error: float | None
     cost: Cost | None
     seconds: float  # for the whole search, in one replicate
+    searches: int  # one a replicate, or with cross-fitting one a fold
 
 
 class Scorer:
@@ -53,7 +54,8 @@ class Scorer:
     def scores(self, cell: Cell, arm: Arm) -> list[Score]:
         key = (cell.test_set, arm.keys)
         if key not in self._scores:
-            metrics = Classes(self.evidence.answer_key(cell.test_set).classes).metrics
+            usual = Classes(self.evidence.answer_key(cell.test_set).classes).metrics
+            metrics = dict.fromkeys([*usual, *self.evidence.plan.audit.metrics])
             self._scores[key] = [self._score(cell, arm, metric) for metric in metrics]
         return [Score(cell.dataset, cell.label, arm.name, *rest) for rest in self._scores[key]]
 
@@ -71,10 +73,9 @@ class Scorer:
     def _tuning(self, arm: Arm) -> tuple[Any, ...]:
         outcomes = self.evidence.outcomes(arm)
         fits = [outcome.fit for outcome in outcomes]
-        winners = [fit.chosen for fit in fits]
-        chosen = {name: _typical([w.settings[name] for w in winners]) for name in arm.model.tune}
-        if winners[0].strength is not None:
-            chosen["readout penalty"] = _typical([winner.strength for winner in winners])
+        chosen = typical_settings(self.evidence, arm)
+        if strengths := [fit.chosen.strength for fit in fits if fit.chosen.strength is not None]:
+            chosen["readout penalty"] = _typical(strengths)
         errors = [e for fit in fits if (e := fit.notes.truncation_error) is not None]
         return (
             len(fits[0].trials),
@@ -86,7 +87,15 @@ class Scorer:
             max(errors, default=None),
             _averaged([fit.cost for fit in fits]),
             fmean(outcome.seconds for outcome in outcomes),
+            len(fits),
         )
+
+
+def typical_settings(evidence: Evidence, arm: Arm) -> Settings:
+    """Each chosen setting's median, or its commonest value."""
+    chosen = [outcome.fit.chosen.settings for outcome in evidence.outcomes(arm)]
+    names = dict.fromkeys([*arm.model.tune, *(name for each in chosen for name in each)])
+    return {name: _typical([each[name] for each in chosen if name in each]) for name in names}
 
 
 def known_cost(outcome: Outcome) -> Cost | None:
@@ -112,7 +121,8 @@ def _averaged(each: list[Cost | None]) -> Cost | None:
 
 
 def _typical(values: list[Any]) -> Any:
-    if all(type(value) is float for value in values):
-        return median(values)
+    # A start may leave a number out, as when inputs are taken as angles and have no scale.
+    if 2 * len(numbers := [value for value in values if type(value) is float]) > len(values):
+        return median(numbers)
     commonest = Counter(map(canonical, values)).most_common(1)[0][0]
     return next(value for value in values if canonical(value) == commonest)

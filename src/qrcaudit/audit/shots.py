@@ -11,7 +11,7 @@ def shots_analyses(context: Context, findings: list[Finding]) -> list[Analysis]:
     cells = {(cell.dataset, cell.label): cell for cell in context.evidence.plan.cells}
     curves: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for found in findings:
-        cell, ruling = cells[found.dataset, found.cell], found.calibrated
+        cell, ruling = cells[found.dataset, found.cell], found.measured
         judged = found.complete and ruling.verdict != "inadmissible"
         if judged and "shots" in cell.axes and found.metric == context.rule.metrics[0]:
             curves[cell.sweep("shots"), found.claim].append(

@@ -110,9 +110,9 @@ def _scaling(context: Context, findings: list[Finding], imitations: list[Row]) -
         {
             **place,
             "claim": found.claim,
-            "estimate": found.calibrated.estimate,
-            "lower": found.calibrated.lower,
-            "upper": found.calibrated.upper,
+            "estimate": found.measured.estimate,
+            "lower": found.measured.lower,
+            "upper": found.measured.upper,
             "verdict": found.calibrated.verdict,
         }
         for found in findings

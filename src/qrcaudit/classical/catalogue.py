@@ -8,7 +8,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from qrcaudit.core.fitting import Space
+from qrcaudit.core.fitting import TREATMENT, Settings, Space
+from qrcaudit.data.columns import BY_RANK, STANDARDIZED, TREATMENTS, UNTOUCHED, starts
 
 CostModel = Callable[[int, int, int, int], float]
 
@@ -22,6 +23,7 @@ class Baseline:
     seconds: CostModel
     memory: CostModel  # bytes
     classifier: bool = False  # it needs no readout
+    starts: tuple[Settings, ...] = starts(*TREATMENTS)
     most_width: float = math.inf  # of a candidate that it is run against
     copies: str | None = None  # the baseline whose model it is, under another claim
 
@@ -58,7 +60,27 @@ def _svm_seconds(train: int, other: int, inputs: int, width: int) -> float:
 
 
 def _mlp_seconds(train: int, other: int, inputs: int, width: int) -> float:
-    return 0.03 + train * (6e-5 + 4e-7 * inputs)
+    return 0.025 + train * (2.5e-5 + 5e-7 * inputs)
+
+
+def _trees_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    return 0.03 + train * (1e-5 + 2e-6 * inputs) + 6e-6 * other
+
+
+def _trig_values(train: int, inputs: int, width: int) -> float:
+    """The size of the pool of terms that it chooses from, on the rows that it looks at."""
+    paired = min(inputs, 64, max(24, (2 * width) ** 0.5))
+    terms = 1.3 * min(inputs, 10) ** 3 + 2 * paired**2 + 6 * min(inputs, 512)
+    return min(train, 2048) * max(width, terms)
+
+
+def _trig_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    each = (1.5e-8 + 3e-10 * min(width, 160)) * (1 + min(inputs, 512) / 400)
+    return 8e-3 + 1e-8 * (train + other) * width + each * _trig_values(train, inputs, width)
+
+
+def _trig_memory(train: int, other: int, inputs: int, width: int) -> float:
+    return _map_memory(train, other, inputs, width) + 10 * _trig_values(train, inputs, width)
 
 
 def _kernel_seconds(train: int, other: int, inputs: int, width: int) -> float:
@@ -114,6 +136,7 @@ BASELINES: dict[str, Baseline] = {
         space={},
         seconds=lambda train, other, inputs, width: 3e-4 + 2e-9 * (train + other) * inputs,
         memory=lambda train, other, inputs, width: 16.0 * (train + other) * inputs,
+        starts=starts(STANDARDIZED, BY_RANK),  # the readout undoes any other scaling
     ),
     "esn": _feature_map(
         "esn:EchoStateNetwork",
@@ -146,6 +169,15 @@ BASELINES: dict[str, Baseline] = {
         _layer_seconds,
         _map_memory,
     ),
+    "trig-products": replace(
+        _feature_map(
+            "trig_products:TrigProducts",
+            {"input_scale": {"log": [0.15, 3.0]}},
+            _trig_seconds,
+            _trig_memory,
+        ),
+        starts=(*starts(*TREATMENTS), {TREATMENT: UNTOUCHED, "input_scale": None}),
+    ),
     "rbf-svm": _classifier(
         "classical.svm:RbfSvm",
         {"C": {"log": [1.0, 100.0]}, "gamma": {"log": [0.15, 8.0]}},
@@ -157,6 +189,15 @@ BASELINES: dict[str, Baseline] = {
         {"alpha": {"log": [0.02, 20.0]}, "learning_rate": {"log": [0.02, 0.1]}},
         _mlp_seconds,
         _mlp_memory,
+    ),
+    "boosted-trees": replace(
+        _classifier(
+            "classical.trees:BoostedTrees",
+            {"depth": {"int": [2, 6]}, "learning_rate": {"log": [0.08, 0.7]}},
+            _trees_seconds,
+            _mlp_memory,
+        ),
+        starts=(),  # they see only each column's order
     ),
     "quantum-kernel": _classifier(
         "quantum.kernel:QuantumKernel",

@@ -25,7 +25,7 @@ class RbfSvm(Classifier):
         self.gamma = gamma
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         x, labels = self._learn_classes(X, y)
         self._check_numbers("C", "gamma")
         u = self._learn_inputs(x)
@@ -33,9 +33,9 @@ class RbfSvm(Classifier):
             # With few inputs, libsvm's own kernel rows are quicker than the whole matrix.
             if u.shape[1] > 24 and len(u) <= PRECOMPUTED_ROWS:
                 kernel = in_blocks(lambda rows: self._kernel(rows, u), u, len(u))
-                machine = SVC(C=self.C, kernel="precomputed").fit(kernel, labels)
+                machine = SVC(C=self.C, kernel="precomputed").fit(kernel, labels, sample_weight)
             else:
-                machine = SVC(C=self.C, gamma=self.gamma).fit(u, labels)
+                machine = SVC(C=self.C, gamma=self.gamma).fit(u, labels, sample_weight)
         # scikit-learn turns the signs round for two classes.
         sign = -1.0 if len(self.classes_) == 2 else 1.0
         self.support_vectors_ = u[machine.support_]

@@ -55,7 +55,7 @@ class BoostedTrees(Classifier):
         self.booster_ = xgboost.train(
             options, xgboost.DMatrix(self._ranks(x), labels, nthread=1), rounds
         )
-        trees = rounds * options["num_class"]
+        trees = rounds * (1 if classes == 2 else classes)
         leaves = min(2**self.depth, len(x))
         self.cost_ = Cost(operations=float(trees * (self.depth + 1)), memory=24.0 * trees * leaves)
         return self

@@ -1,11 +1,19 @@
 """What `plan` and `status` print."""
 
 from collections import Counter
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qrcaudit.core.errors import WorkError
 from qrcaudit.core.machine import show_bytes
+from qrcaudit.core.reading import warn
 from qrcaudit.store.store import Store
+
+if TYPE_CHECKING:
+    from qrcaudit.core.plan import Plan
+    from qrcaudit.study.work import Work
 
 
 def show_seconds(seconds: float) -> str:
@@ -29,7 +37,7 @@ def print_plan(study: str | None, jobs: int | None) -> None:
     for name, data in plan.datasets.items():
         print(
             f"{name}: {data.train:,} training, {data.validation:,} validation and "
-            f"{data.test:,} test rows"
+            f"{data.test:,} test rows{f', in {data.folds} folds' * bool(data.folds)}"
         )
     models: dict[str, set[str]] = {}
     for cell in plan.cells:
@@ -44,16 +52,48 @@ def print_plan(study: str | None, jobs: int | None) -> None:
     memory = max(each.memory for each in work.estimates.values())
     print(
         f"\n{len(work.tasks):,} tasks in all. Estimate: about "
-        f"{show_seconds(work.seconds(workers))} "
+        f"{show_seconds(work.seconds(plan, workers))} "
         f"on {workers} worker(s), and up to {show_bytes(memory)} of memory a worker."
     )
+    for text in _too_small(plan, work):
+        warn(text)
+
+
+def _too_small(plan: "Plan", work: "Work") -> Iterator[str]:
+    """Where even two models that agree on every row would stay unresolved."""
+    from qrcaudit.audit.ladder import size
+    from qrcaudit.stats.units import narrowest
+    from qrcaudit.targets.metrics import METRICS
+
+    rule = plan.audit
+    if plan.replicates < 2:
+        yield "With one replicate there are no bounds, so no result can be resolved. 16 are usual."
+        return
+    for cell, metric in product({cell.dataset: cell for cell in plan.cells}.values(), rule.metrics):
+        answers = work.answer_keys[cell.test_set]
+        most = max(Counter(arm.claim for arm in cell.baselines).values())
+        least = narrowest(METRICS[metric], answers.labels, answers.groups, rule.alpha / most)
+        if least > rule.margin:
+            fix = (
+                "Add rows"
+                if answers.parts > 1
+                else "Set folds = 5 under [data] to test every row, add rows"
+            )
+            yield (
+                f"{cell.dataset}: with these {len(answers.rows):,} test rows, the bounds on "
+                f"{metric} reach at least {size(least, metric)} to each side, more than the margin "
+                f"of {size(rule.margin, metric)}. No tie can be resolved, and no gain below "
+                f"{size(least + rule.margin, metric)}. {fix}, or choose a wider margin."
+            )
 
 
 def print_status(folder: Path) -> None:
+    from qrcaudit.audit.referee import stages_needed
+
     with Store.read(folder) as store:
         store.verify()
         plan, done, failures = store.plan(), store.done(), store.failures()
-    keys = plan.task_keys()
+        keys = plan.task_keys() | stages_needed(store).keys()
     missing = keys - done
     failed = sorted(missing & failures.keys())
     print(plan.name)

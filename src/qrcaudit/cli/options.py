@@ -40,7 +40,12 @@ def option(text: str, metavar: str | None = None) -> Any:
 
 
 BitOrder = Annotated[
-    str | None, option("qiskit: the rightmost bit is qubit 0. pennylane: the leftmost.", "ORDER")
+    str | None,
+    option(
+        "qiskit: the rightmost bit is qubit 0. pennylane: the leftmost. "
+        "aquila: the leftmost, and 0 is the Rydberg state. A vendor's result needs none.",
+        "ORDER",
+    ),
 ]
 Qubits = Annotated[int | None, option("The number of qubits, where the counts do not show it.")]
 Bases = Annotated[list[str] | None, option("Counts in a basis other than Z.", "BASIS=FILE")]

@@ -16,6 +16,8 @@ Settings = dict[str, Any]
 # A search space maps a setting to {"log": [low, high]}, {"linear": [low, high]},
 # {"int": [low, high]} or {"choice": [values]}.
 Space = dict[str, dict[str, list[Any]]]
+# The setting that says how a trial's inputs were treated. No estimator's argument has a space.
+TREATMENT = "columns taken"
 
 
 def without(values: Settings, *names: str) -> Settings:
@@ -43,6 +45,8 @@ class FoldSpec(Identified):
     pca_rows: str = "train"  # "train", "pool" (all rows outside the test set) or "train+test"
     order: str = "random"  # "first" takes the leading rows, as some published protocols do
     signs: tuple[int, ...] | None = None  # signs of the scores of the data set's first row
+    folds: int | None = None  # cross-fitting: a replicate divides all rows into this many parts,
+    part: int = 0  # and this fold tests on one of them
     # Deliberate faults, for the falsification probes alone:
     shuffle: float = 0.0  # share of training and validation labels that are permuted
     leak: str | None = None  # "validation" or "train": that part also holds the test rows
@@ -58,6 +62,8 @@ class Fold:
     y_validation: Array
     x_test: Array
     target: "Target"
+    given: tuple[Array, Array, Array] | None = None  # the three inputs before they were scaled
+    projected: bool = False  # they are principal components
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,8 @@ class Budget(Identified):
 
     trials: int
     metric: str
+    # The classes differ in size and a verdict's metric counts them alike, so decisions must too.
+    unequal: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,8 +122,10 @@ class Notes:
 
     engine: str | None = None
     simulable: str | None = None  # which exact polynomial-time method applies, in a sentence
+    unentangled: bool = False  # its final state was a product state for every input tried
     truncation_error: float | None = None
     at_edge: tuple[str, ...] = ()  # settings whose choice lies at the edge of their range
+    readout: str | None = None
     alignment: float | None = None
     kept: list[int] | None = None  # the features that were selected by alignment
     ridge: Settings | None = None  # checks of the ridge solution

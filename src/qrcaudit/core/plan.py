@@ -5,11 +5,16 @@ from functools import cached_property
 
 from qrcaudit.core.fitting import Array, Budget, Fit, FoldSpec, Readout, Settings, Space, without
 from qrcaudit.core.keys import Identified, key_of
+from qrcaudit.core.reading import Remark
 from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import spelled
 
 CANDIDATE = "quantum"
 SHIFTED = " (shifted)"
+# The stages that may follow a tuning task. The audit says which it needs.
+APPEAL, SOFTMAX = "appeal", "softmax"
+APPEAL_FACTOR = 4  # times the budget's trials
+_STAGE_REVISION = 1
 
 
 @dataclass(frozen=True)
@@ -23,11 +28,15 @@ class ModelSpec(Identified):
     tune: Space = field(default_factory=dict)
     readout: Readout = field(default_factory=Readout)
     source: str | None = None  # version or digest of code or data from outside this package
+    # What the first trial compares before it counts as one, such as treatments of the columns.
+    starts: tuple[Settings, ...] = ()
+    # What an appeal searches, where the study has fixed or narrowed a baseline's settings.
+    appeal_space: Space | None = None
 
 
 @dataclass(frozen=True)
 class Task(Identified):
-    """Tune one model on one fold, or, with `after`, diagnose the model that that task chose."""
+    """Tune one model on one fold. With `after`, go on from that task, or diagnose its choice."""
 
     IDENTITY = ("fold", "model", "budget", "seed", "revision", "after")
 
@@ -37,10 +46,16 @@ class Task(Identified):
     seed: int
     revision: int  # of the code that computes it
     after: str | None = None
+    stage: str | None = None
 
     @cached_property
     def key(self) -> str:
-        return key_of(self)
+        return stage_key(str(self.after), self.stage) if self.stage else key_of(self)
+
+
+def stage_key(after: str, stage: str) -> str:
+    """Made from the earlier task's name alone, so that the audit can look for it."""
+    return key_of(after, stage, _STAGE_REVISION)
 
 
 @dataclass(frozen=True)
@@ -66,6 +81,7 @@ class AnswerKey:
     available: int  # test rows that the data set could supply
     offset: int = 0  # where these rows start among a model's predictions
     groups: Array | None = None
+    parts: int = 1  # tasks whose test rows together are these rows, in each replicate
 
 
 @dataclass(frozen=True)
@@ -75,7 +91,8 @@ class Arm:
     name: str
     claim: str | None  # None for the candidate
     model: ModelSpec
-    keys: tuple[str, ...]
+    keys: tuple[str, ...]  # replicate by replicate, and with cross-fitting part by part in each
+    raw: bool = False  # it takes the inputs before PCA, as the study asks
 
     def is_from(self, label: str) -> bool:
         """Whether this entry of [baselines] made it. One entry makes "mps-2" and "mps-4"."""
@@ -95,6 +112,7 @@ class Cell:
     diagnostics: tuple[str, ...] = ()
     qubits: int | None = None
     measured: bool = False  # its features were given, and nothing is known of how they were made
+    softmax: bool = False  # against baselines with their own loss, the candidate may use softmax
 
     @property
     def source(self) -> str:
@@ -134,6 +152,9 @@ class DataSummary:
     classes: tuple[str, ...]
     warnings: tuple[str, ...]
     disguised: tuple[str, ...]  # measured features that are the label itself
+    hidden_memory: str | None = None  # how the measured features depend on other rows' inputs
+    folds: int | None = None
+    unequal: bool = False  # its classes differ in size, and decisions allow for that
 
 
 @dataclass(frozen=True)
@@ -151,6 +172,7 @@ class Plan:
     probes: tuple[Cell, ...] = ()  # deliberately unfair comparisons of a model with its twin
     reproductions: tuple[Cell, ...] = ()  # a published protocol, run once as published
     caveats: tuple[str, ...] = ()
+    reading: tuple[Remark, ...] = ()  # how the study's files were read
 
     def task_keys(self) -> set[str]:
         keys: set[str] = set()

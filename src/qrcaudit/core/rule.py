@@ -59,6 +59,7 @@ class Rule(StudyTable):
     margin: NotNegative = 0.01
     metrics: list[str] = []  # a plan fills in the budget's metric
     gate: Annotated[float, Field(ge=0, lt=1)] = 0.05
+    appeal: bool = False  # a study's default is True; runs of format 1 had none
     # Read by the papers' policies alone:
     tiers: dict[str, Annotated[Literal["easy", "mid", "hard"], Word]] = {}
     weights: list[Weight] = []  # the first that covers a stratum counts; empty: all equal

@@ -7,6 +7,7 @@ spec: the cache changes how long it takes, never its bytes.
 
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from hashlib import blake2b
 from numbers import Integral
@@ -19,6 +20,7 @@ from qrcaudit.core.fitting import Array, Fold, FoldRecord, FoldSpec
 from qrcaudit.core.keys import digest, stream
 from qrcaudit.data import pca
 from qrcaudit.data.dataset import Dataset
+from qrcaudit.data.sampling.cross_fitted import CrossFitted, CrossFittedGroups
 from qrcaudit.data.sampling.grouped import Grouped
 from qrcaudit.data.sampling.independent import Independent
 
@@ -73,6 +75,34 @@ def split_sizes(
     return train, validation, test
 
 
+def cross_fitted_sizes(
+    dataset: Dataset, folds: int, train: int | None, validation: int | None
+) -> tuple[int, int, int]:
+    """The numbers of training and validation rows in each fold, and of rows tested in all."""
+    if dataset.x_shift is not None:
+        raise InputError(
+            "data.folds tests on the data's own rows, so it takes no shifted test set.",
+            "data.folds",
+        )
+    units = dataset.rows if dataset.groups is None else len(np.unique(dataset.groups))
+    if folds > units:
+        kind = "rows" if dataset.groups is None else "groups"
+        raise InputError(
+            f"data.folds = {folds}, but {dataset.name} has only {units} {kind}.", "data.folds"
+        )
+    everything = replace(
+        dataset,
+        x_train=np.empty((dataset.rows, 0)),
+        y_train=dataset.labels,
+        groups_train=dataset.groups,
+        x_test=np.empty((0, 0)),
+        y_test=dataset.labels[:0],
+        groups_test=None,
+    )
+    part = max(-(-dataset.rows // folds), dataset.classes)
+    return *split_sizes(everything, train, validation, part)[:2], dataset.rows
+
+
 def _check_size(dataset: Dataset, part: str, size: int | None, fewest: int) -> None:
     if size is not None and (not isinstance(size, Integral) or size < fewest):
         raise InputError(
@@ -122,7 +152,8 @@ def _check_settings(spec: FoldSpec) -> None:
 def check_fold(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array, Array]:
     """The training, validation, test and preprocessing rows, or InputError. It reads no inputs."""
     _check_settings(spec)
-    split_sizes(dataset, spec.train, spec.validation, spec.test)
+    if not spec.folds:
+        split_sizes(dataset, spec.train, spec.validation, spec.test)
     sampling = sampling_of(dataset, spec)
     test = sampling.test_rows()
     pool = sampling.pool(test)
@@ -131,7 +162,7 @@ def check_fold(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array, A
     if not counts.all():
         raise InputError(
             f"{dataset.name}: class {dataset.class_names[counts.argmin()]!r} is not among the "
-            f'first {spec.train:,} training rows. Take more, or use order = "random".'
+            f"{len(train):,} training rows. Take more of them, or merge it with another class."
         )
     if spec.leak is not None:
         rng = stream(spec.seed, spec.replicate, "leak")
@@ -153,6 +184,8 @@ def check_fold(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array, A
 
 
 def sampling_of(dataset: Dataset, spec: FoldSpec) -> Independent:
+    if spec.folds:
+        return (CrossFitted if dataset.groups is None else CrossFittedGroups)(dataset, spec)
     return (Independent if dataset.groups is None else Grouped)(dataset, spec)
 
 
@@ -163,7 +196,7 @@ def shift_rows(dataset: Dataset) -> Array:
 def fold_seconds(dataset: Dataset, spec: FoldSpec) -> float:
     """An estimate of the time to make this fold on one core, with nothing cached."""
     train = max(1, round(spec.train * spec.train_fraction))
-    rows = train + spec.validation + spec.test + len(shift_rows(dataset))
+    rows = train + spec.validation + spec.test // (spec.folds or 1) + len(shift_rows(dataset))
     seconds = 1e-3 + (3e-7 if dataset.groups is None else 7e-7) * dataset.rows
     if spec.components is None:
         return seconds + 4 * pca.pass_seconds(rows, dataset.columns, 0)
@@ -189,25 +222,28 @@ class FoldMaker:
     def make(self, spec: FoldSpec) -> tuple[Fold, FoldRecord]:
         dataset = self.dataset
         train, validation, test, fitted = check_fold(dataset, spec)
-        prepare = self._preprocessing(spec, fitted, train)
+        values = dataset.inputs if spec.components is None else self._scores(spec, fitted)
+        mean, factor = self._scaling(spec, values, fitted, train)
+        given = values(train), values(validation), values(np.r_[test, shift_rows(dataset)])
         fold = Fold(
-            x_train=prepare(train),
+            x_train=(given[0] - mean) * factor,
             y_train=_shuffled(dataset.labels[train], spec, "train"),
-            x_validation=prepare(validation),
+            x_validation=(given[1] - mean) * factor,
             y_validation=_shuffled(dataset.labels[validation], spec, "validation"),
-            x_test=prepare(np.concatenate([test, shift_rows(dataset)])),
+            x_test=(given[2] - mean) * factor,
             target=dataset.target,
+            given=given,
+            projected=spec.components is not None,
         )
         seen = self._contents[np.concatenate([train, validation])]
         repeated = test[np.isin(self._contents[test], seen)]
         shared = _shared_groups(dataset, (train, validation, test))
         return fold, FoldRecord(train, validation, test, fitted, repeated, shared)
 
-    def _preprocessing(
-        self, spec: FoldSpec, fitted: Array, train: Array
-    ) -> Callable[[Array], Array]:
-        """The map from row numbers to model inputs, learned from the `fitted` rows."""
-        values = self.dataset.inputs if spec.components is None else self._scores(spec, fitted)
+    def _scaling(
+        self, spec: FoldSpec, values: Callable[[Array], Array], fitted: Array, train: Array
+    ) -> tuple[Array, Array]:
+        """Each column's centre and factor, learned from the `fitted` rows."""
         sample = values(fitted)
         mean = sample.mean(axis=0, dtype=np.float64)
         scale = pca.spread(sample, mean)
@@ -221,7 +257,7 @@ class FoldMaker:
         if spec.signs is not None:
             first = values(np.zeros(1, dtype=np.int64))[0]
             factor = np.where(first * spec.signs < 0, -factor, factor)
-        return lambda rows: (values(rows) - mean) * factor
+        return mean, factor
 
     def _scores(self, spec: FoldSpec, fitted: Array) -> Callable[[Array], Array]:
         dataset, components = self.dataset, spec.components or 0

@@ -5,18 +5,21 @@ Importing a family loads no simulator.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Array, Settings, Space, without
+from qrcaudit.core.fitting import TREATMENT, Array, Settings, Space, without
+from qrcaudit.core.plan import ModelSpec
+from qrcaudit.data.columns import TREATMENTS, UNTOUCHED, starts
 
 if TYPE_CHECKING:
     from qrcaudit.quantum.circuit.circuit import Circuit
     from qrcaudit.quantum.qubits.measurement import Measurement
 
 ENGINE_SETTINGS = ("engine", "engine_options")
+PRODUCT_STATE = "product-state"  # the control that keeps interaction, but no entanglement
 NO_CIRCUIT = (
     'only a gate circuit can be written as OpenQASM. Set quantum.model to "ising", a '
     ".qasm file, a Qiskit circuit or a PennyLane function."
@@ -41,6 +44,7 @@ class Family(ABC):
     controls: ClassVar[tuple[str, ...]]
     surrogates: ClassVar[Mapping[str, Surrogate]] = {}  # by the engine's name
     shares: ClassVar[tuple[str, ...]] = ()  # settings that a quantum baseline may copy
+    takes_angles: ClassVar[bool] = True  # with no input_scale, its inputs are angles as given
 
     @property
     def reservoir(self) -> Any:
@@ -54,16 +58,39 @@ class Family(ABC):
     def space(self, params: Settings) -> Space:
         """What a study searches by default, given what it fixes."""
 
-    def control(self, kind: str, params: Settings, tune: Space) -> Setup:
-        """One of `controls`. It is tuned for itself, also where the reservoir's scale is fixed."""
-        params = without(params, "input_scale", "g", *ENGINE_SETTINGS)
-        tune = without({**self.space(params), **tune}, "g", *ENGINE_SETTINGS)
-        params, tune = self._reduced(kind, params, tune)
-        return params, without(tune, *params)
+    def starts(self, params: Settings) -> tuple[Settings, ...]:
+        """The ways of taking the inputs that a first trial compares, if their scale is free."""
+        if "input_scale" in params:
+            return ()
+        as_angles = ({TREATMENT: UNTOUCHED, "input_scale": None},) * self.takes_angles
+        return (*starts(*TREATMENTS), *as_angles)
 
-    @abstractmethod
+    def control(self, kind: str, model: ModelSpec) -> ModelSpec:
+        """One of `controls`. It is tuned for itself, also where the reservoir's scale is fixed."""
+        if kind == PRODUCT_STATE:
+            params = {**without(model.params, *ENGINE_SETTINGS), "engine": "mean-field"}
+            return self._in_one_space(
+                replace(model, tune=without(model.tune, *ENGINE_SETTINGS)), params
+            )
+        params = without(model.params, "input_scale", "g", *ENGINE_SETTINGS)
+        tune = without({**self.space(params), **model.tune}, "g", *ENGINE_SETTINGS)
+        params, tune = self._reduced(kind, params, tune)
+        return replace(
+            model, params=params, tune=without(tune, *params), starts=self.starts(params)
+        )
+
+    def _in_one_space(self, model: ModelSpec, params: Settings) -> ModelSpec:
+        """A control that searches the reservoir's own space, and the usual one in an appeal."""
+        usual = self.space(without(model.params, "input_scale"))
+        free = {
+            name: axis for name, axis in usual.items() if not isinstance(params.get(name), list)
+        }
+        wider = None if free.items() <= model.tune.items() else {**model.tune, **free}
+        return replace(model, params=params, appeal_space=wider)
+
     def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
         """With the interactions, or all of the evolution, taken out."""
+        raise NotImplementedError
 
     def arguments(self, params: Settings) -> Settings:
         """The reservoir's arguments, from settings that may include a control's own."""
@@ -95,5 +122,5 @@ class Family(ABC):
 
 
 def angle_space(params: Settings) -> Space:
-    """Shot noise drowns small angles, which exact features do best with."""
-    return {"input_scale": {"log": [0.2, 1.2] if params.get("shots") else [0.03, 0.8]}}
+    """Shot noise favours larger angles, though a circuit that multiplies its inputs may not."""
+    return {"input_scale": {"log": [0.03, 1.2 if params.get("shots") else 0.8]}}

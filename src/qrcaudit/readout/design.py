@@ -18,19 +18,32 @@ _ROUND_OFF = 1e-12
 
 
 class Design:
-    """Training features as a readout sees them. `keep` selects that many by alignment."""
+    """Training features as a readout sees them. `keep` selects that many by alignment.
+
+    With `weights`, each row of Z and Y is multiplied by the root of its weight.
+    """
 
     def __init__(
-        self, features: Array, labels: Array, target: Target, keep: int | None = None
+        self,
+        features: Array,
+        labels: Array,
+        target: Target,
+        keep: int | None = None,
+        weights: Array | None = None,
     ) -> None:
         self.rows = len(features)
         self.labels = labels
+        self.weights = weights
+        each = np.ones(self.rows) if weights is None else weights
         columns = target.columns(labels)
-        self.prior = columns.mean(axis=0)  # for classes, their shares
+        self.prior = each @ columns / self.rows  # for classes, their shares
         self.targets = columns - self.prior
 
-        self.mean = np.ones(self.rows) @ features / self.rows
+        self.mean = each @ features / self.rows
         self.z = features - self.mean
+        if weights is not None:
+            self.z *= np.sqrt(weights)[:, None]
+            self.targets *= np.sqrt(weights)[:, None]
         spread = np.sqrt(np.einsum("ij,ij->j", self.z, self.z) / self.rows)
         # Scaling a column of round-off up to unit variance would turn it into a feature.
         unit = min(1.0, float(np.hypot(self.mean, spread).max()))
@@ -44,6 +57,9 @@ class Design:
             self.z = self.z[:, self.kept]
             self.mean, self.gain = self.mean[self.kept], self.gain[self.kept]
         self.width = self.z.shape[1]
+
+    def unweighted(self) -> Array:
+        return self.z if self.weights is None else self.z / np.sqrt(self.weights)[:, None]
 
     def standardize(self, features: Array) -> Array:
         z = (features if self.kept is None else features[:, self.kept]) - self.mean

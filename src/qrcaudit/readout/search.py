@@ -13,11 +13,99 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.errors import InputError, WorkError, suggest
-from qrcaudit.core.fitting import Array, Budget, Fit, Fold, Readout, Settings, Space, Trial
+from qrcaudit.core.fitting import (
+    TREATMENT,
+    Budget,
+    Fit,
+    Fold,
+    Readout,
+    Settings,
+    Space,
+    Trial,
+    without,
+)
+from qrcaudit.core.plan import ModelSpec
+from qrcaudit.data.columns import TREATMENTS, Treated
 from qrcaudit.readout.attempts import PATHS, Attempt, FeatureAttempt, PredictorAttempt
 from qrcaudit.readout.driver import RowByRow
 from qrcaudit.readout.space import draw, edges, side
 from qrcaudit.targets.target import BadOutput
+
+
+class Search:
+    """Tunes `build(settings)`, a transformer or (for the readout "own") a classifier."""
+
+    def __init__(
+        self, fold: Treated, build: Callable[[Settings], Any], model: ModelSpec, budget: Budget
+    ) -> None:
+        _check(model.readout)
+        self.fold, self.build, self.model, self.budget = fold, build, model, budget
+        self.trials: list[Trial] = []
+        self._driver = RowByRow()
+        self._winner: tuple[int, Attempt] | None = None
+
+    def tune(self, seed: int) -> Fit:
+        """Spend the budget. The first trial settles how the others take their columns."""
+        centre, *others = draw(self.model.tune, self.budget.trials, seed)
+        starts = [self._attempt({**centre, **start}) for start in self.starts() or [{}]]
+        self._record(max(starts, key=lambda attempt: attempt.score))
+        scaled = [each for each in starts if each.settings.get(TREATMENT) in TREATMENTS]
+        best = max(scaled, key=lambda attempt: attempt.score).settings if scaled else {}
+        kept = {name: best[name] for name in best.keys() & {TREATMENT}}
+        del starts, scaled  # their features need not outlive them into the next trial
+        for settings in others:
+            self.try_out({**settings, **kept})
+        return self.result()
+
+    def add_softmax(self, earlier: Fit) -> Fit:
+        """The earlier choice, under whichever readout scores higher on validation rows."""
+        self.try_out(earlier.chosen.settings)
+        readout = replace(self.model.readout, kind="softmax", strength=None)
+        self._record(self._attempt(earlier.chosen.settings, readout))
+        return self.result()
+
+    def resume(self, earlier: Fit) -> None:
+        """Go on from an earlier search's trials, with its choice fitted again."""
+        self.trials = list(earlier.trials)
+        self._winner = earlier.best, self._attempt(earlier.chosen.settings)
+
+    def starts(self) -> list[Settings]:
+        return list(filter(self.fold.matters, self.model.starts))
+
+    def try_out(self, settings: Settings) -> None:
+        self._record(self._attempt(settings))
+
+    def result(self) -> Fit:
+        assert self._winner is not None
+        (best, winner), space = self._winner, self.model.tune
+        fold = winner.fold
+        decode = fold.target.decoder(self.budget, fold, winner.validation_scores)
+        with _blaming(winner.estimator, winner.settings):
+            blocks = list(map(decode, self._driver.tested(winner.scores, fold, winner.block_rows)))
+        outputs = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        return Fit(
+            trials=tuple(self.trials),
+            best=best,
+            exhausted=len(self.trials) < self.budget.trials,
+            edges=_costly_edges(space, self.trials, winner, len(fold.y_validation)),
+            width=winner.width,
+            cost=winner.cost(),
+            notes=replace(winner.notes(), at_edge=edges(space, winner.settings)),
+            arrays=outputs | winner.arrays(),
+        )
+
+    def _attempt(self, settings: Settings, readout: Readout | None = None) -> Attempt:
+        estimator, fold = self.build(without(settings, TREATMENT)), self.fold.fold(settings)
+        readout = readout or self.model.readout
+        with _blaming(estimator, settings):
+            if readout.kind == "own":
+                return PredictorAttempt(estimator, settings, fold, self.budget)
+            return FeatureAttempt(estimator, settings, fold, self.budget, readout, self._driver)
+
+    def _record(self, attempt: Attempt) -> None:
+        if self._winner is None or attempt.score > self._winner[1].score:
+            self._winner = len(self.trials), attempt
+        self.trials.append(Trial(attempt.settings, attempt.strength, attempt.score))
 
 
 def fit_model(
@@ -28,39 +116,8 @@ def fit_model(
     readout: Readout,
     seed: int,
 ) -> Fit:
-    """Tune `build(settings)`, a transformer or (for the readout "own") a classifier."""
-    _check(readout)
-
-    driver = RowByRow()
-
-    def attempt(settings: Settings) -> Attempt:
-        estimator = build(dict(settings))
-        with _blaming(estimator, settings):
-            if readout.kind == "own":
-                return PredictorAttempt(estimator, settings, fold, budget.metric)
-            return FeatureAttempt(estimator, settings, fold, budget.metric, readout, driver)
-
-    first, *others = draw(space, budget.trials, seed)
-    best, winner = 0, attempt(first)
-    trials = [Trial(first, winner.strength, winner.score)]
-    for settings in others:
-        candidate = attempt(settings)
-        if candidate.score > winner.score:
-            best, winner = len(trials), candidate
-        trials.append(Trial(settings, candidate.strength, candidate.score))
-        del candidate  # its features need not outlive it into the next trial
-
-    arrays = _test_outputs(winner, driver) | winner.arrays()
-    return Fit(
-        trials=tuple(trials),
-        best=best,
-        exhausted=len(trials) < budget.trials,
-        edges=_costly_edges(space, trials, winner, len(fold.y_validation)),
-        width=winner.width,
-        cost=winner.cost(),
-        notes=replace(winner.notes(), at_edge=edges(space, winner.settings)),
-        arrays=arrays,
-    )
+    """Tune a model that takes the fold's inputs as they are."""
+    return Search(Treated(fold), build, ModelSpec("", {}, space, readout), budget).tune(seed)
 
 
 def readout_seconds(
@@ -103,14 +160,6 @@ def _blaming(estimator: Any, settings: Settings) -> Iterator[None]:
             f"{type(estimator).__name__} with the settings {settings} gave {error}. "
             "Correct the model, or narrow its search space."
         ) from None
-
-
-def _test_outputs(winner: Attempt, driver: RowByRow) -> dict[str, Array]:
-    fold = winner.fold
-    decode = fold.target.decoder(fold.y_validation, winner.validation_scores)
-    with _blaming(winner.estimator, winner.settings):
-        blocks = list(map(decode, driver.tested(winner.scores, fold, winner.block_rows)))
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 def _costly_edges(

@@ -28,7 +28,7 @@ def softmax_path(design: Design, strengths: Sequence[float]) -> tuple[Array, Arr
     values, vectors = design.spectrum
     variances = values + 1e-6  # the floor keeps the penalty on faint directions moderate
     whiten = vectors / np.sqrt(variances)
-    solver = _Solver(design.z @ whiten, design.labels, design.prior)
+    solver = _Solver(design.unweighted() @ whiten, design)
     solutions = {}
     lead_in = [strength for strength in STRENGTHS if strength > min(strengths)]
     for strength in sorted({*lead_in, *strengths}, reverse=True):
@@ -40,8 +40,9 @@ def softmax_path(design: Design, strengths: Sequence[float]) -> tuple[Array, Arr
 class _Solver:
     """Holds the weights (classes, features + 1) and their logits from one penalty to the next."""
 
-    def __init__(self, features: Array, labels: Array, prior: Array) -> None:
-        rows, width = features.shape
+    def __init__(self, features: Array, design: Design) -> None:
+        (rows, width), labels, prior = features.shape, design.labels, design.prior
+        self.row_weights = np.ones(rows) if design.weights is None else design.weights
         self.x = np.ones((rows, width + 1), np.float32)
         self.x[:, :-1] = features
         self.truth = (labels, np.arange(rows))
@@ -76,9 +77,9 @@ class _Solver:
                 return True  # single precision resolves no further decrease
             self.weights, self.logits, loss = weights, logits, new_loss
             previous, gradient = gradient, self._gradient(probabilities, penalty)
-            step, turn = length * direction, gradient - previous
-            if (curvature := float(np.vdot(step, turn))) > 0:
-                history.append((step, turn, curvature))
+            step, difference = length * direction, gradient - previous
+            if (curvature := float(np.vdot(step, difference))) > 0:
+                history.append((step, difference, curvature))
         return False
 
     def _objective(self, weights: Array, logits: Array, penalty: Array) -> tuple[float, Array]:
@@ -87,18 +88,21 @@ class _Solver:
         probabilities = np.exp(np.maximum(shifted, -40.0))
         total = probabilities.sum(axis=0)
         probabilities /= total
-        loss = np.mean(np.log(total) - shifted[self.truth]) + np.sum(penalty * weights**2)
+        loss = np.mean(self.row_weights * (np.log(total) - shifted[self.truth]))
+        loss += np.sum(penalty * weights**2)
         return float(loss), probabilities
 
     def _gradient(self, probabilities: Array, penalty: Array) -> Array:
         errors = probabilities.astype(np.float32)
         errors[self.truth] -= 1
+        errors *= self.row_weights.astype(np.float32)
         return errors @ self.x / len(self.x) + 2 * penalty * self.weights
 
     def _inverse_blocks(self, probabilities: Array, penalty: Array) -> Array:
         rows, width = self.x.shape
         inverse = np.empty((len(probabilities), width, width), np.float32)
-        for block, curvature in zip(inverse, probabilities * (1 - probabilities), strict=True):
+        curvatures = self.row_weights * probabilities * (1 - probabilities)
+        for block, curvature in zip(inverse, curvatures, strict=True):
             # Systematic sampling in proportion to the curvature: most rows have next to none.
             share = max(curvature.sum() / (_ROWS_PER_FEATURE * width), 1e-30)
             counts = np.diff(np.floor(np.cumsum(curvature) / share + 0.5), prepend=0.0)
@@ -119,15 +123,15 @@ def _direction(
     """The two-loop recursion of L-BFGS."""
     direction = -gradient
     shares = []
-    for step, turn, curvature in reversed(history):
+    for step, difference, curvature in reversed(history):
         shares.append(np.vdot(step, direction) / curvature)
-        direction -= shares[-1] * turn
+        direction -= shares[-1] * difference
     direction = _precondition(direction, inverse)
     if history:
-        _, turn, curvature = history[-1]
-        direction *= curvature / np.vdot(turn, _precondition(turn, inverse))
-    for (step, turn, curvature), share in zip(history, reversed(shares), strict=True):
-        direction += (share - np.vdot(turn, direction) / curvature) * step
+        _, difference, curvature = history[-1]
+        direction *= curvature / np.vdot(difference, _precondition(difference, inverse))
+    for (step, difference, curvature), share in zip(history, reversed(shares), strict=True):
+        direction += (share - np.vdot(difference, direction) / curvature) * step
     return direction
 
 

@@ -25,14 +25,14 @@ def draw(space: Space, trials: int, seed: int) -> list[Settings]:
     """`trials` distinct points, or every point of a space that holds no more than that."""
     if trials < 1:
         raise InputError(f"trials is {trials}; a search needs at least 1.")
-    axes = {name: _axis(name, space[name]) for name in sorted(space)}
+    axes = {name: axis_of(name, space[name]) for name in sorted(space)}
     finite = [values for axis in axes.values() if (values := _values(*axis)) is not None]
     if len(finite) == len(axes) and math.prod(map(len, finite)) <= trials:
         return [dict(zip(axes, point, strict=True)) for point in product(*finite)]
 
     rng = stream(seed, "trials")
     points: dict[str, Settings] = {}
-    design = _latin(trials, len(axes), rng)
+    design = latin(trials, len(axes), rng)
     while len(points) < trials:
         for row in design.tolist():
             point = {name: _at(*axes[name], u) for name, u in zip(axes, row, strict=True)}
@@ -48,15 +48,24 @@ def edges(space: Space, settings: Settings) -> tuple[str, ...]:
 
 def side(space: Space, name: str, settings: Settings) -> int:
     """-1 at the low edge of a range, +1 at the high edge, else 0. Choices have no edge."""
-    kind, values = _axis(name, space[name])
-    if kind == "choice" or values[0] == values[1]:
+    kind, values = axis_of(name, space[name])
+    if kind == "choice" or values[0] == values[1] or not _on_scale(kind, settings[name]):
         return 0
-    low, high, value = (math.log(v) if kind == "log" else v for v in (*values, settings[name]))
-    position = (value - low) / (high - low)
+    position = position_of(kind, values, settings[name])
     return int(position > 1 - _EDGE) - int(position < _EDGE)
 
 
-def _axis(name: str, entry: dict[str, list[Any]]) -> tuple[str, list[Any]]:
+def _on_scale(kind: str, value: Any) -> bool:
+    return value is not None and (kind != "log" or value > 0)
+
+
+def position_of(kind: str, values: list[Any], value: float) -> float:
+    """0 at the low end of a range and 1 at the high end."""
+    low, high, value = (math.log(v) if kind == "log" else v for v in (*values, value))
+    return (value - low) / (high - low)
+
+
+def axis_of(name: str, entry: dict[str, list[Any]]) -> tuple[str, list[Any]]:
     if len(entry) != 1:
         raise InputError(f"The range of {name!r} needs exactly one of: {', '.join(_KINDS)}.")
     ((kind, values),) = entry.items()
@@ -93,7 +102,7 @@ def _at(kind: str, values: list[Any], position: float) -> Any:
     return min(max(float(f"{value:.12g}"), low), high)
 
 
-def _latin(trials: int, dimensions: int, rng: np.random.Generator) -> Array:
+def latin(trials: int, dimensions: int, rng: np.random.Generator) -> Array:
     others = trials - 1
     below, above = others // 2, others - others // 2
     offsets = np.concatenate(

@@ -29,6 +29,7 @@ def build_document(audit: Audit) -> Document:
         scores.scores_section(audit),
         *(_analysis_section(a, audit) for a in audit.analyses if a.not_run is None),
         scores.settings_section(audit),
+        *provenance.reading_sections(audit),
         fairness.parity_section(audit),
         fairness.limits_section(audit),
     ]

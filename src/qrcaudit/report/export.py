@@ -16,7 +16,7 @@ def tidy_tables(audit: Audit) -> dict[str, list[Row]]:
 
     claims = [
         {
-            **without(plain(found), "calibrated", "gains", "needed"),
+            **without(plain(found), "calibrated", "gains", "needed", "appeal"),
             "policy": audit.rule.policy,
             **{f"calibrated_{name}": value for name, value in plain(found.calibrated).items()},
             "needed_replicates": found.needed and found.needed.replicates,
@@ -47,6 +47,18 @@ def tidy_tables(audit: Audit) -> dict[str, list[Row]]:
         "tuning": tuning,
     }
     tables = {name: list(map(placed, rows)) for name, rows in main.items()}
+    appeals = [
+        {
+            "claim": f.claim,
+            "dataset": f.dataset,
+            "cell": f.cell,
+            "metric": f.metric,
+            **plain(f.appeal),
+        }
+        for f in audit.claims
+        if f.appeal
+    ]
+    tables["appeals"] = list(map(placed, appeals))
     tables["violations"] = audit.violations
     for analysis in audit.analyses:
         tables.update(analysis.tables)

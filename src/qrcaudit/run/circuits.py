@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from qrcaudit.core.errors import InputError, WorkError, blamed
 from qrcaudit.core.keys import seed_for
 from qrcaudit.core.plan import Cell, Plan
+from qrcaudit.data.columns import Treated
 from qrcaudit.data.folds import FoldMaker
 from qrcaudit.hardware.manifest import FILE_NAME, Manifest, Run, read_manifest, write_run
 from qrcaudit.quantum.families import FAMILIES
@@ -59,6 +60,11 @@ def _tuning_plan(source: Source) -> tuple[Plan, Work]:
         "probes": None,
         "published": None,
     }
+    if study.data.folds:
+        raise InputError(
+            f"{source.origin} has data.folds, so a device would run every row in each fold. "
+            "Leave it out."
+        )
     if study.quantum.counts is not None:
         raise InputError(f"{source.origin} has quantum.counts, so it has no circuits to write.")
     plan, work = make_plan(replace(source, study=study.model_copy(update=changes)))
@@ -99,7 +105,7 @@ def _write_run(
 ) -> Run:
     task, outcome = work.tasks[key], store.outcome(key)
     chosen = outcome.fit.trials[outcome.fit.best].settings if outcome else {}
-    fold, _ = makers[task.fold.dataset].make(task.fold)
+    fold = Treated(makers[task.fold.dataset].make(task.fold)[0]).fold(chosen)
     reservoir = build_estimator(task.model, chosen, seed_for(task.seed, "model"), work.code)
     reservoir.fit(fold.x_train, fold.y_train)
     number = task.fold.replicate + 1

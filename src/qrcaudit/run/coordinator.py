@@ -3,7 +3,8 @@
 import platform
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import cache
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import qrcaudit
+from qrcaudit.audit.referee import stages_needed
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Fold, FoldRecord, FoldSpec, Settings
 from qrcaudit.core.keys import key_of
@@ -48,18 +50,34 @@ def execute(
     with Store.write(folder) as store, threadpool_limits(1):
         done = store.done()
         _refuse_another_study(store, plan, done & work.tasks.keys())
-        pending = [task for key, task in work.tasks.items() if key not in done]
         if store.repair_note() is not None:
             _restore_folds(store, work, done)
-        if not pending:
+        with ExitStack() as stack:
+
+            @cache
+            def executor() -> Executor:
+                return stack.enter_context(
+                    closing(_executor(work, len(work.tasks), jobs, scheduler))
+                )
+
+            if work.tasks.keys() - done:
+                executor()  # a bad address must be refused before the plan is recorded
             store.begin(plan, work.answer_keys, _environment())
-            return
-        with closing(_executor(work, len(pending), jobs, scheduler)) as executor:
-            store.begin(plan, work.answer_keys, _environment())
-            run = _Run(work, store, executor, pending, progress)
-            run.drain([task for task in pending if not task.after])
-            done = store.done()
-            run.drain([task for task in pending if task.after and task.after in done])
+            run = _Run(work, store, executor, progress)
+            tried: set[str] = set()
+            # Which stages follow, such as the loser's appeal, depends on the results so far.
+            while True:
+                if work.tasks.keys() & done:
+                    for key, (after, stage) in stages_needed(store).items():
+                        if key not in work.tasks:
+                            work.follow(after, stage)
+                ended = done | tried
+                left = [task for key, task in work.tasks.items() if key not in ended]
+                if not (ready := [task for task in left if not task.after or task.after in done]):
+                    return
+                run.drain(ready, left)
+                tried.update(task.key for task in ready)
+                done = store.done()
 
 
 def _executor(work: Work, tasks: int, jobs: int | None, scheduler: str | None) -> Executor:
@@ -98,7 +116,7 @@ def _environment() -> Settings:
 
 class _Run:
     def __init__(
-        self, work: Work, store: Store, executor: Executor, pending: list[Task], progress: Progress
+        self, work: Work, store: Store, executor: Callable[[], Executor], progress: Progress
     ) -> None:
         self.work, self.store, self.executor, self.progress = work, store, executor, progress
         self.makers = {digest: FoldMaker(dataset) for digest, dataset in work.datasets.items()}
@@ -107,28 +125,29 @@ class _Run:
         self.retries: deque[Task] = deque()
         self.suspects: set[str] = set()  # tasks that were in a process when it died
         self.crashed: set[str] = set()  # models that are known to kill their process
-        self.ended = len(work.tasks) - len(pending)
-        self.total_seconds = sum(estimate.seconds for estimate in work.estimates.values())
-        self.left_seconds = sum(work.estimates[task.key].seconds for task in pending)
-        self._report()
+        self.ended, self.left_seconds, self.total_seconds = 0, 0.0, 1.0
 
-    def drain(self, tasks: list[Task]) -> None:
-        """Run the tasks, making few more folds than are in use."""
+    def drain(self, tasks: list[Task], left: list[Task]) -> None:
+        """Run these of the tasks that are left, making few more folds than are in use."""
+        self.ended, executor = len(self.work.tasks) - len(left), self.executor()
+        self.total_seconds = sum(estimate.seconds for estimate in self.work.estimates.values())
+        self.left_seconds = sum(self.work.estimates[task.key].seconds for task in left)
+        self._report()
         queue = self._isolating(batches(tasks, self.work))
         flying: dict[int, tuple[Batch, FoldRecord]] = {}
         while True:
-            while len(flying) < self.executor.slots():
+            while len(flying) < executor.slots():
                 batch = (self.retries.popleft(),) if self.retries else next(queue, None)
                 if batch is None:
                     break
                 job, record = self._job(batch)
                 ticket = next(self.tickets)
                 flying[ticket] = batch, record
-                self.executor.submit(ticket, job)
+                executor.submit(ticket, job)
             if not flying:
                 return
             records, results = {}, []
-            for ticket, result in self.executor.collect().items():
+            for ticket, result in executor.collect().items():
                 batch, record = flying.pop(ticket)
                 records[key_of(batch[0].fold)] = record
                 results.append(result or self._lost(batch))
@@ -165,7 +184,7 @@ class _Run:
             if features := self.work.measured.get(task.model.source or ""):
                 job.measured[task.key] = features(task, record)
             if task.after and (earlier := self.store.outcome(task.after)):
-                job.chosen[task.key] = earlier.fit.chosen.settings
+                job.earlier[task.key] = earlier.fit
         return job, record
 
     def _store(self, records: dict[str, FoldRecord], results: list[Result]) -> None:

@@ -39,8 +39,8 @@ def _log_lines() -> Update:
     def update(ended: int, total: int, share: float) -> None:
         nonlocal due
         elapsed = time.monotonic() - start
-        if elapsed >= due or (ended == total and due < float("inf")):
-            due = float("inf") if ended == total else elapsed + _LOG_SECONDS
+        if elapsed >= due or ended == total:
+            due = elapsed + _LOG_SECONDS
             print(f"{ended:,}/{total:,} tasks, {elapsed:.0f} s", file=sys.stderr, flush=True)
 
     return update

@@ -11,9 +11,11 @@ from threadpoolctl import ThreadpoolController
 
 from qrcaudit.core.fitting import Array, Fit, Fold, Settings
 from qrcaudit.core.keys import fingerprint, key_of, seed_for
-from qrcaudit.core.plan import Outcome, Task
+from qrcaudit.core.plan import APPEAL, Outcome, Task
+from qrcaudit.data.columns import Treated
 from qrcaudit.quantum.qubits.measurement import shared_distributions
-from qrcaudit.readout.search import fit_model
+from qrcaudit.readout.appeal import appeal
+from qrcaudit.readout.search import Search
 from qrcaudit.study.models.build import UserCode, build_estimator
 
 _SHARED_DISTRIBUTION_BYTES = 400_000_000
@@ -27,7 +29,7 @@ class Job:
     tasks: tuple[Task, ...]
     code: UserCode
     measured: dict[str, tuple[Array, Array, Array]] = field(default_factory=dict)
-    chosen: dict[str, Settings] = field(default_factory=dict)  # for tasks that follow another
+    earlier: dict[str, Fit] = field(default_factory=dict)  # for tasks that follow another
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def run_job(job: Job) -> Result:
     """Do each task. One that fails is reported, and the others go on."""
     fold, result = job.fold, Result([], {})
     arrays = (fold.x_train, fold.y_train, fold.x_validation, fold.y_validation, fold.x_test)
-    inputs = fingerprint(*arrays)
+    inputs, treated = fingerprint(*arrays), Treated(fold)
     for array in arrays:
         array.setflags(write=False)  # no model may change what the next one sees
     with (
@@ -56,7 +58,7 @@ def run_job(job: Job) -> Result:
         for task in job.tasks:
             start = time.perf_counter()
             try:
-                fit = _diagnose(task, job) if task.after else _tune(task, job)
+                fit = (_diagnose if task.after and not task.stage else _tune)(task, job, treated)
             except (Exception, SystemExit) as error:
                 result.failures[task.key] = f"{type(error).__name__}: {error}".rstrip(": ")[:500]
                 continue
@@ -71,17 +73,22 @@ def _builder(task: Task, job: Job) -> Callable[[Settings], Any]:
     return lambda settings: build_estimator(task.model, settings, seed, job.code)
 
 
-def _tune(task: Task, job: Job) -> Fit:
-    fold, model = job.fold, task.model
+def _tune(task: Task, job: Job, fold: Treated) -> Fit:
     if task.key in job.measured:
         train, validation, test = job.measured[task.key]
-        fold = replace(fold, x_train=train, x_validation=validation, x_test=test)
+        fold = Treated(
+            replace(job.fold, x_train=train, x_validation=validation, x_test=test, given=None)
+        )
+    search = Search(fold, _builder(task, job), task.model, task.budget)
     seed = seed_for(task.seed, "search")
-    return fit_model(fold, _builder(task, job), model.tune, task.budget, model.readout, seed)
+    if task.stage == APPEAL:
+        return appeal(search, job.earlier[task.key], seed)
+    return search.add_softmax(job.earlier[task.key]) if task.stage else search.tune(seed)
 
 
-def _diagnose(task: Task, job: Job) -> Fit:
+def _diagnose(task: Task, job: Job, fold: Treated) -> Fit:
     from qrcaudit.run.diagnosis import diagnose
 
-    tables = diagnose(job.fold, _builder(task, job), job.chosen[task.key], task)
+    chosen = job.earlier[task.key].chosen.settings
+    tables = diagnose(fold.fold(chosen), _builder(task, job), chosen, task)
     return Fit((), 0, True, (), None, None, tables=tables)

@@ -48,9 +48,10 @@ class Contrast:
     ms_img: float
     ms_res: float
     reach: float  # max(span, max |c|)
+    extent: float = math.inf  # no gain, and so no bound, is larger in size
 
     @classmethod
-    def of(cls, differences: Array, span: float = 1.0) -> "Contrast":
+    def of(cls, differences: Array, span: float = 1.0, extent: float = math.inf) -> "Contrast":
         matrix = np.asarray(differences, dtype=float)
         if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
             raise InputError("Differences must be a finite, non-empty (replicates, rows) matrix.")
@@ -58,7 +59,7 @@ class Contrast:
         by_replicate, by_row = matrix.mean(axis=1), matrix.mean(axis=0)
         reach = max(span, float(np.abs(by_row).max()))
         if replicates < 2 or rows < 2:
-            return cls(by_replicate, rows, 0.0, 0.0, 0.0, reach)
+            return cls(by_replicate, rows, 0.0, 0.0, 0.0, reach, extent)
         residual = matrix - by_row
         residual -= (by_replicate - by_replicate.mean())[:, None]
         return cls(
@@ -68,6 +69,7 @@ class Contrast:
             ms_img=replicates * float(by_row.var(ddof=1)),
             ms_res=float(np.vdot(residual, residual)) / ((replicates - 1) * (rows - 1)),
             reach=reach,
+            extent=extent,
         )
 
     @property
@@ -93,7 +95,7 @@ class Contrast:
         size = self.replicates * self.rows
         v_img = max(self.ms_img - self.ms_res, 0.0) / size
         half = half_width(level, self.replicates, self.rows, self.ms_rep / size, v_img, self.reach)
-        return self.mean - half, self.mean + half
+        return max(self.mean - half, -self.extent), min(self.mean + half, self.extent)
 
 
 def least_gain(

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.words import one_of
-from qrcaudit.stats.bounds import Contrast, least_gain, verdict
+from qrcaudit.stats.bounds import least_gain, verdict
 from qrcaudit.stats.planner import settle
-from qrcaudit.stats.units import by_unit
+from qrcaudit.stats.units import contrast
 from qrcaudit.targets.metrics import METRICS
 
 
@@ -27,7 +27,9 @@ class Comparison:
     verdict: str  # "advantage", "disadvantage", "no-advantage" or "unresolved"
     strongest: str
     gains: dict[str, float]
-    needed: tuple[int, int] | None  # replicates and test rows that would settle it, if unresolved
+    needed: (
+        tuple[int, int] | None
+    )  # replicates and test rows likely to settle it, if the gains hold
 
 
 def compare(
@@ -45,12 +47,12 @@ def compare(
 
     Args:
         labels: The true class of each test row, the same rows in every replicate.
-        candidate: Predicted classes, shape (replicates, rows). For "log-loss", probabilities
-            of shape (replicates, rows, classes), with the classes in sorted order.
+        candidate: Predicted classes, shape (replicates, rows). For "log-loss" and "auroc",
+            probabilities of shape (replicates, rows, classes), with the classes in sorted order.
         baselines: The same for each baseline, by name. A deterministic baseline may give one
             replicate, which is repeated.
-        metric: "accuracy", "macro-f1", "balanced-accuracy" or "log-loss". A gain in log-loss
-            is a fall in the loss.
+        metric: "accuracy", "macro-f1", "balanced-accuracy", "log-loss" or "auroc". A gain in
+            log-loss is a fall in the loss.
         alpha: The error rate in each direction.
         margin: The least gain that counts as an advantage. Fix it before looking.
         cells: How many such comparisons you examined in all; `alpha` is shared among them.
@@ -82,7 +84,7 @@ def compare(
                 f"Baseline {name!r} has {len(theirs)} replicates and the candidate {len(ours)}. "
                 "Give both the same replicates, in the same order."
             )
-        contrasts[name] = Contrast.of(by_unit(ours - theirs, units), METRICS[metric].span)
+        contrasts[name] = contrast(ours - theirs, METRICS[metric], codes, units)
 
     estimate, lower, upper = least_gain(contrasts.values(), alpha, cells)
     label = verdict(lower, upper, margin)

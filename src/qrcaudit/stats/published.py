@@ -139,6 +139,6 @@ def hoeffding_gate(
     means = [float(gains.mean(axis=1).min()) for gains in cells]
     adjusted = holm_adjusted([p for p, _ in tests], family).tolist()
     return [
-        Concentration(mean, mean - span * radius, p, p < alpha, test)
+        Concentration(mean, max(mean - span * radius, -span), p, p < alpha, test)
         for mean, p, (_, test) in zip(means, adjusted, tests, strict=True)
     ]

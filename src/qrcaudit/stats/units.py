@@ -3,6 +3,8 @@
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.stats.bounds import Contrast
+from qrcaudit.targets.metrics import Metric
 
 
 def by_unit(values: Array, groups: Array | None) -> Array:
@@ -18,3 +20,12 @@ def by_unit(values: Array, groups: Array | None) -> Array:
     sums = np.stack([np.bincount(codes, weights=row) for row in values])
     means = values.mean(axis=1, keepdims=True)
     return means + (sums - means * sizes) / sizes.mean()
+
+
+def contrast(differences: Array, metric: Metric, labels: Array, groups: Array | None) -> Contrast:
+    return Contrast.of(by_unit(differences, groups), metric.span(labels, groups), metric.extent)
+
+
+def narrowest(metric: Metric, labels: Array, groups: Array | None, level: float) -> float:
+    """The half-width of the bounds between two models that agree on every row."""
+    return contrast(np.zeros((2, len(labels))), metric, labels, groups).bounds(level)[1]

@@ -1,7 +1,7 @@
 """How long a task will take on one core, and how much memory it needs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qrcaudit.classical.catalogue import BASELINES, FOR_MEASURED
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
@@ -28,6 +28,10 @@ def estimate(
     model: ModelSpec, fold: FoldSpec, budget: Budget, inputs: int, classes: int, code: UserCode
 ) -> TaskEstimate:
     tried = draw(model.tune, budget.trials, 0)
+    fits = len(tried) + 0.4 * max(
+        len(model.starts) - 1, 0
+    )  # starts that change nothing are skipped
+    fold = replace(fold, test=fold.test // (fold.folds or 1))
     train = max(1, round(fold.train * fold.train_fraction))
     seen, engine = train + fold.validation, None
     if model.path in FAMILIES:
@@ -49,7 +53,7 @@ def estimate(
         # The best trial's features and the current one's, a standardized copy, and the readout.
         memory += 8 * (4 * seen * width + 4 * min(width, train) ** 2)
     memory += PROCESS_BYTES + 16 * (seen + fold.test) * inputs
-    return TaskEstimate(_TASK_SECONDS + len(tried) * trial + test, memory, engine)
+    return TaskEstimate(_TASK_SECONDS + fits * trial + test, memory, engine)
 
 
 def _width(params: Settings, inputs: int) -> int:

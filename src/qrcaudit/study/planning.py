@@ -9,10 +9,11 @@ from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
 from qrcaudit.core.keys import key_of
 from qrcaudit.core.plan import CANDIDATE, SHIFTED, Arm, Cell, DataSummary, Plan
+from qrcaudit.core.reading import listening, warn
 from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.data.folds import check_fold, split_sizes
+from qrcaudit.data.folds import check_fold, cross_fitted_sizes, split_sizes
 from qrcaudit.study.datasets import default_components, load_datasets
 from qrcaudit.study.estimate import TaskEstimate
 from qrcaudit.study.file.grid import cell_label, grid_points
@@ -30,16 +31,18 @@ from qrcaudit.study.work import MOST_TASKS, Work
 
 
 def make_plan(source: Source) -> tuple[Plan, Work]:
-    with blamed(source.origin):
+    with blamed(source.origin), listening() as remarks:
         datasets = load_datasets(source.study.data, source.folder)
         work = Work(UserCode(source.folder), {dataset.digest: dataset for dataset in datasets})
-        return _Planner(source.study, work).plan(datasets), work
+        plan = _Planner(source.study, work).plan(datasets)
+    return replace(plan, reading=tuple(remarks)), work
 
 
 class _Planner:
     def __init__(self, study: Study, work: Work) -> None:
         self.study, self.work = study, work
         self.budget = Budget(study.budget.trials, study.budget.metric)
+        self.metrics = list(dict.fromkeys(study.audit.metrics or [study.budget.metric]))
         self.points = grid_points(study.quantum)
         self.simulated = Simulated(study.quantum, study.budget.readout, work.code)
         self._models: dict[str, tuple[Candidate, list[Entry]]] = {}
@@ -63,7 +66,6 @@ class _Planner:
                 )
         if study.audit.weights and not any(weight.weight for weight in study.audit.weights):
             raise InputError("audit.weights are all zero. Give some stratum a positive weight.")
-        metrics = list(dict.fromkeys(study.audit.metrics or [study.budget.metric]))
         first, _ = next(self._folds(datasets[0]))
         with blamed("[probes]"):
             probes = probe_cells(study.probes, datasets[0], first, self.budget, self.work)
@@ -74,7 +76,7 @@ class _Planner:
             seed=study.seed,
             replicates=study.replicates,
             budget=self.budget,
-            audit=Rule(**{**study.audit.model_dump(), "metrics": metrics}),
+            audit=Rule(**{**study.audit.model_dump(), "metrics": self.metrics}),
             cells=tuple(cells.values()),
             datasets={dataset.name: self._describe(dataset) for dataset in datasets},
             study=json.loads(json.dumps(study.model_dump(exclude_unset=True), default=_type_name)),
@@ -109,12 +111,11 @@ class _Planner:
         data = self.study.data
         measured = dataset.name in self.measured
         with blamed("[data]"):
-            sizes = split_sizes(dataset, data.train, data.validation, data.test)
-        if measured:
-            # The features came from the inputs as given, so the baselines get those too.
-            sizes, counts = measured_sizes(dataset, data), data.components or [None]
-        else:
-            counts = data.components or [default_components(dataset, self.simulated.inputs)]
+            sizes = self._sizes(dataset)
+        # Measured features came from the inputs as given, so the baselines get those too.
+        counts = data.components or [
+            None if measured else default_components(dataset, self.simulated.inputs)
+        ]
         for components, fraction in product(counts, data.train_fraction):
             fold = FoldSpec(
                 dataset.digest,
@@ -126,16 +127,37 @@ class _Planner:
                 data.scaling,
                 data.pca_rows,
                 signs=None if data.signs is None else tuple(data.signs),
+                folds=data.folds,
             )
             with blamed("[data]"):
-                check_fold(dataset, fold)
+                for part in range(data.folds or 1):
+                    check_fold(dataset, replace(fold, part=part))
             axes: Settings = {"components": components or "all"} if len(counts) > 1 else {}
             if len(data.train_fraction) > 1:
                 axes["train_fraction"] = fraction
             yield fold, axes
 
+    def _sizes(self, dataset: Dataset) -> tuple[int, int, int]:
+        data = self.study.data
+        if not data.folds:
+            usual = split_sizes(dataset, data.train, data.validation, data.test)
+            return measured_sizes(dataset, data) if dataset.name in self.measured else usual
+        if data.test is not None or self.device:
+            other = "quantum.manifest" if self.device else "data.test"
+            raise InputError(
+                f"data.folds tests every row, so it cannot go with {other}.", "data.folds"
+            )
+        if len(dataset.x_test):
+            warn(f"{dataset.name}: cross-fitting pools its own test rows with its training rows.")
+        return cross_fitted_sizes(dataset, data.folds, data.train, data.validation)
+
+    def _budget(self, dataset: Dataset) -> Budget:
+        labels = dataset.labels[: len(dataset.x_train)]
+        unequal = dataset.target.unequal(labels, [self.budget.metric, *self.metrics])
+        return replace(self.budget, unequal=unequal)
+
     def _cells(self, dataset: Dataset) -> Iterator[Cell]:
-        study, work = self.study, self.work
+        study, work, budget = self.study, self.work, self._budget(dataset)
         maker: Simulated | Measured = self.measured.get(dataset.name, self.simulated)
         for (fold, data_axes), point in product(list(self._folds(dataset)), self.points):
             settings, inputs = maker.settings(point), work.inputs(fold)
@@ -150,10 +172,10 @@ class _Planner:
                 self._models[name] = candidate, others
             candidate, others = self._models[name]
             if self.device:
-                candidate = self.device.measured(candidate, fold, self.budget)
+                candidate = self.device.measured(candidate, fold, budget)
             arms = tuple(
-                work.arm(name, claim, model, fold, self.budget, study.replicates)
-                for name, claim, model in [(CANDIDATE, None, candidate.model), *others]
+                work.arm(name, claim, model, fold, budget, study.replicates, raw=raw)
+                for name, claim, model, raw in [Entry(CANDIDATE, None, candidate.model), *others]
             )
             axes = {**data_axes, **point}
             known = {
@@ -176,6 +198,8 @@ class _Planner:
                 diagnostics,
                 candidate.qubits,
                 measured=maker is not self.simulated,
+                softmax=candidate.model.readout.kind == "ridge"
+                and any((e.claim, e.model.readout.kind) == ("practical", "own") for e in others),
             )
             yield cell
             if dataset.x_shift is not None:
@@ -199,7 +223,8 @@ class _Planner:
         fold, _ = next(self._folds(dataset))
         if dataset.name in self.measured:
             dataset = self.measured[dataset.name].described(fold)
-        pool = len(dataset.x_train) - (0 if len(dataset.x_test) else fold.test)
+        held = 0 if len(dataset.x_test) else fold.test
+        pool = dataset.rows - fold.test // fold.folds if fold.folds else len(dataset.x_train) - held
         sizes = (fold.train, fold.validation, fold.test, pool)
         return DataSummary(
             dataset.digest,
@@ -208,6 +233,9 @@ class _Planner:
             dataset.class_names,
             dataset.warnings,
             dataset.disguised,
+            None,
+            fold.folds,
+            self._budget(dataset).unequal,
         )
 
 

@@ -7,7 +7,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Budget, FoldRecord, FoldSpec
 from qrcaudit.core.keys import key_of, seed_for
 from qrcaudit.core.machine import memory_bytes, show_bytes
-from qrcaudit.core.plan import AnswerKey, Arm, ModelSpec, Task
+from qrcaudit.core.plan import APPEAL, APPEAL_FACTOR, SOFTMAX, AnswerKey, Arm, ModelSpec, Plan, Task
 from qrcaudit.data import folds
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.study.estimate import TaskEstimate, estimate
@@ -16,6 +16,7 @@ from qrcaudit.study.models.build import UserCode
 # Raise this when a change to the folds, the search or a readout alters a stored number, so that old
 # results are not reused for it. A change to one model or family raises its class's `_revision`.
 REVISION = 1
+STAGE_COST = {APPEAL: APPEAL_FACTOR - 1.0, SOFTMAX: 1.0}  # beside the search that it follows
 MOST_TASKS = 1_000_000
 _START_SECONDS = 8.0  # imports, data, processes and the report's figures
 
@@ -38,9 +39,15 @@ class Work:
     def inputs(self, fold: FoldSpec) -> int:
         return fold.components or self.datasets[fold.dataset].columns
 
-    def seconds(self, workers: int) -> float:
-        """An estimate of the whole run's wall time, from start-up to the report."""
+    def seconds(self, plan: Plan, workers: int) -> float:
+        """An estimate of the whole run's wall time, if it is the reservoir that appeals."""
         fitting = sum(expected.seconds for expected in self.estimates.values())
+        for cell in {cell.candidate.keys: cell for cell in plan.cells}.values():
+            appeals = plan.audit.appeal and bool(cell.candidate.model.tune)
+            stages = STAGE_COST[APPEAL] * appeals + STAGE_COST[SOFTMAX] * cell.softmax * (
+                1 + appeals
+            )
+            fitting += stages * sum(self.estimates[key].seconds for key in cell.candidate.keys)
         # Folds that differ only in their components or labels share one decomposition.
         distinct = {
             replace(t.fold, components=None, shuffle=0.0): t.fold for t in self.tasks.values()
@@ -58,11 +65,15 @@ class Work:
         budget: Budget,
         replicates: int,
         stream: str = "models",
+        *,
+        raw: bool = False,
     ) -> Arm:
         """Add a model's task in each replicate. Its seeds never depend on its place in the grid."""
+        raw = raw and fold.components is not None
+        fold = replace(fold, components=None, signs=None) if raw else fold
         content = key_of(model, fold, budget, replicates, stream)
         if content not in self._arms:
-            if len(self.tasks) + replicates > MOST_TASKS:
+            if len(self.tasks) + replicates * (fold.folds or 1) > MOST_TASKS:
                 raise InputError(
                     f"the study has more than {MOST_TASKS:,} tasks. Use fewer cells or replicates."
                 )
@@ -70,16 +81,23 @@ class Work:
             revision = REVISION + self.code.revision(model) - 1
             tasks = [
                 Task(
-                    replace(fold, replicate=r),
+                    replace(fold, replicate=r, part=part),
                     model,
                     budget,
                     seed_for(fold.seed, r, stream),
                     revision,
                 )
                 for r in range(replicates)
+                for part in range(fold.folds or 1)
             ]
             self._arms[content] = tuple(self.add(task, expected) for task in tasks)
-        return Arm(name, claim, model, self._arms[content])
+        return Arm(name, claim, model, self._arms[content], raw)
+
+    def follow(self, after: str, stage: str) -> None:
+        """Add a stage that goes on from a task."""
+        task, expected = replace(self.tasks[after], after=after, stage=stage), self.estimates[after]
+        first = self.estimates[self.tasks[after].after or after]
+        self.add(task, replace(expected, seconds=first.seconds * STAGE_COST[stage]))
 
     def add(self, task: Task, expected: TaskEstimate) -> str:
         self.tasks[task.key], self.estimates[task.key] = task, expected
@@ -87,18 +105,27 @@ class Work:
 
     def test_set(self, fold: FoldSpec, *, shifted: bool = False) -> str:
         """Put the fold's test labels aside for the audit, and return their name."""
-        name = key_of("test set", fold.dataset, fold.seed, fold.test, fold.order, shifted)
+        name = key_of(
+            "test set",
+            fold.dataset,
+            fold.seed,
+            fold.test,
+            fold.order,
+            shifted,
+            *filter(None, [fold.folds]),
+        )
         if name not in self.answer_keys:
             dataset = self.datasets[fold.dataset]
             sampling = folds.sampling_of(dataset, fold)
-            rows, offset = sampling.test_rows(), 0
+            rows, offset = sampling.tested(), 0
             available = len(dataset.x_test) or len(dataset.x_train) - fold.train - fold.validation
+            available = len(rows) if fold.folds else available
             if shifted:
                 rows, offset = folds.shift_rows(dataset), len(rows)
                 available = len(rows)
             labels, groups = dataset.labels[rows], sampling.units(rows)
             self.answer_keys[name] = AnswerKey(
-                rows, labels, dataset.classes, available, offset, groups
+                rows, labels, dataset.classes, available, offset, groups, fold.folds or 1
             )
         return name
 

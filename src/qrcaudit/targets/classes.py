@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.errors import WorkError
-from qrcaudit.core.fitting import Array
+from qrcaudit.core.fitting import Array, Budget, Fold
 from qrcaudit.targets import calibration
 from qrcaudit.targets.metrics import METRICS
 from qrcaudit.targets.target import Decoder, Target, checked
+from qrcaudit.targets.thresholds import best_offsets
+
+_ALIKE = 1.3  # classes within this ratio of sizes are treated as equal
+_DECIDED = [name for name, metric in METRICS.items() if metric.output == "predictions"]
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,37 @@ class Classes(Target):
             ]
         return [METRICS[metric].score(labels, output) for output in outputs]
 
-    def decoder(self, labels: Array, scores: Array) -> Decoder:
-        beta = calibration.inverse_temperature(scores, labels)
+    def unequal(self, labels: Array, metrics: list[str]) -> bool:
+        """Whether deciding for the likeliest class would misserve one of these metrics."""
+        counts = np.bincount(labels)
+        alike = any(METRICS[metric].class_weight for metric in metrics)
+        return alike and bool(counts.max() > _ALIKE * counts.min())
+
+    def weights(self, budget: Budget, labels: Array) -> Array | None:
+        if not (budget.unequal and METRICS[budget.metric].class_weight):
+            return None
+        counts = np.bincount(labels)
+        return len(labels) / (np.count_nonzero(counts) * counts[labels])
+
+    def merit(self, budget: Budget, fold: Fold, scores: Array) -> float:
+        if budget.unequal and budget.metric in _DECIDED:
+            scores = scores + best_offsets(METRICS[budget.metric], fold, scores)
+        return self.merits(budget.metric, fold.y_validation, scores[:, None])[0]
+
+    def decoder(self, budget: Budget, fold: Fold, scores: Array) -> Decoder:
+        offsets: dict[str, Any] = {"predictions": 0.0}
+        neutral: Any = 0.0
+        if budget.unequal:
+            own = {name: best_offsets(METRICS[name], fold, scores) for name in _DECIDED}
+            offsets = {f"predictions for {name}": offset for name, offset in own.items()}
+            offsets["predictions"] = own.get(budget.metric, own["accuracy"])
+            # A weighted fit overrates the rare classes, which probabilities must not.
+            neutral = 0.0 if self.weights(budget, fold.y_train) is None else own["accuracy"]
+        beta = calibration.inverse_temperature(scores + neutral, fold.y_validation)
+        code = np.min_scalar_type(self.width - 1)
         return lambda scores: {
-            "predictions": scores.argmax(axis=1).astype(np.min_scalar_type(self.width - 1)),
-            "probabilities": calibration.probabilities(scores, beta).astype(np.float16),
+            **{name: (scores + by).argmax(axis=1).astype(code) for name, by in offsets.items()},
+            "probabilities": calibration.probabilities(scores + neutral, beta).astype(np.float16),
         }
 
 

@@ -6,9 +6,12 @@ With o = 1[label = prediction], C classes and π_c the share of class c among th
     balanced-accuracy   BA + (o − recall_y) / (C π_y)
     macro-f1            F + [(2o − F_y) / s_y − F_p / s_p] / C,  s_c = (true + predicted) / N
     log-loss            ln max(prob_y, ε), the loss with its sign reversed
+    auroc               the mean over classes of A_c + (V − A_c) / π, where V is the share of the
+                        rows on the other side of c that the row is rightly ranked against, and π
+                        is the share of rows on its own side
 
-The middle two are the metric plus its influence function, so their spread over rows gives the
-metric's sampling error.
+Those that are not plain means are the metric plus its influence function, so their spread over
+rows gives the metric's sampling error.
 """
 
 import math
@@ -26,7 +29,8 @@ PROBABILITY_FLOOR = 1e-3
 class Metric:
     row_values: Callable[[Array, Array], Array]  # of the labels and one replicate's output
     output: str = "predictions"  # which of a model's outputs it reads
-    span: float = 1.0  # the most by which one row can change a sum of per-row values
+    extent: float = 1.0  # the width of its range, which no gain can exceed
+    class_weight: float = 0.0  # if above 0, each class counts alike, for this over their number
     sign: int = 1  # −1 for a loss, which is reported as a positive number
     unit: str = "points"  # of a gain
     scale: int = 100  # units in a gain of 1
@@ -35,6 +39,21 @@ class Metric:
 
     def score(self, labels: Array, output: Array) -> float:
         return float(self.row_values(labels, output).mean())
+
+    def span(self, labels: Array, groups: Array | None = None) -> float:
+        """The most by which one unit can change a sum of per-unit values.
+
+        Where classes count alike, a row of a rare class carries many rows' weight.
+        """
+        if not self.class_weight:
+            return self.extent
+        shares = np.bincount(labels) / len(labels)
+        if groups is not None:
+            codes = np.unique(groups, return_inverse=True)[1]
+            holding = np.bincount(np.unique(codes * len(shares) + labels) % len(shares))
+            shares = np.minimum(shares, holding / (codes.max() + 1))
+        shares = shares[shares > 0]
+        return max(self.extent, self.class_weight / (len(shares) * float(shares.min())))
 
 
 def _accuracy(labels: Array, predictions: Array) -> Array:
@@ -61,11 +80,44 @@ def _log_likelihood(labels: Array, probabilities: Array) -> Array:
     return np.log(np.maximum(chosen, PROBABILITY_FLOOR))
 
 
+def _auroc(labels: Array, probabilities: Array) -> Array:
+    chances, values = probabilities.astype(float), []
+    for code in np.unique(labels):
+        # Odds, since a stored probability near 1 has lost the digits that rank it.
+        odds = chances[:, code] / (np.delete(chances, code, axis=1).sum(axis=1) + 1e-30)
+        inside = labels == code
+        placement = np.empty(len(labels))
+        placement[inside] = _share_below(odds[inside], odds[~inside])
+        placement[~inside] = 1 - _share_below(odds[~inside], odds[inside])
+        area = placement[inside].mean()
+        values.append(
+            area + (placement - area) / np.where(inside, inside.mean(), 1 - inside.mean())
+        )
+    return np.mean(values, axis=0)
+
+
+def _share_below(values: Array, others: Array) -> Array:
+    """For each value, the share of the others below it. A tie counts half."""
+    if not len(others):
+        return np.full(len(values), 0.5)
+    ordered = np.sort(others)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (
+        2 * len(others)
+    )
+
+
 METRICS = {
     "accuracy": Metric(_accuracy),
-    "macro-f1": Metric(_macro_f1),
-    "balanced-accuracy": Metric(_balanced_accuracy),
+    "macro-f1": Metric(_macro_f1, class_weight=1.0),
+    "balanced-accuracy": Metric(_balanced_accuracy, class_weight=1.0),
     "log-loss": Metric(
-        _log_likelihood, "probabilities", -math.log(PROBABILITY_FLOOR), -1, "nats", 1, 3
+        _log_likelihood,
+        "probabilities",
+        -math.log(PROBABILITY_FLOOR),
+        sign=-1,
+        unit="nats",
+        scale=1,
+        digits=3,
     ),
+    "auroc": Metric(_auroc, "probabilities", class_weight=2.0),
 }

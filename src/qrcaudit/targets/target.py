@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qrcaudit.core.fitting import Array
+from qrcaudit.core.fitting import Array, Budget, Fold
 
 Decoder = Callable[[Array], dict[str, Array]]
 
@@ -15,7 +15,7 @@ class Target(ABC):
     """A model's raw output is its scores, of shape (rows, width)."""
 
     width: int
-    metrics: tuple[str, ...]  # all that apply
+    metrics: tuple[str, ...]  # those that every report lists
 
     @abstractmethod
     def columns(self, labels: Array) -> Array:
@@ -29,9 +29,17 @@ class Target(ABC):
     def merits(self, metric: str, labels: Array, scores: Array) -> list[float]:
         """The metric of each model in scores (rows, models, width). Larger is better."""
 
+    def weights(self, budget: Budget, labels: Array) -> Array | None:
+        """The weight of each training row, with a mean of 1. None counts them alike."""
+        return None
+
     @abstractmethod
-    def decoder(self, labels: Array, scores: Array) -> Decoder:
-        """From these validation rows, the map from scores to the outputs that metrics read."""
+    def merit(self, budget: Budget, fold: Fold, scores: Array) -> float:
+        """The metric that the decoder reaches with these scores of the validation rows."""
+
+    @abstractmethod
+    def decoder(self, budget: Budget, fold: Fold, scores: Array) -> Decoder:
+        """From scores of the validation rows, the map from scores to what the metrics read."""
 
 
 class BadOutput(Exception):

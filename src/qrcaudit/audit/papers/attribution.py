@@ -155,7 +155,7 @@ def _bin(context: Context, pairs: list[Pair], family: int) -> Row:
         context.evidence.units(cell, x),
         context.evidence.units(cell, y),
         context.rule.alpha / family,
-        METRICS[shared.metric_of(context)].span,
+        METRICS[shared.metric_of(context)].extent,
     )
     lead, dominant = _effect(context, cell, x - y, family), "undefined"
     if abs(row["dynamics"]) > context.rule.guard:

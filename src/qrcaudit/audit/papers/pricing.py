@@ -27,9 +27,11 @@ def penalties(context: Context, ours: Arm, theirs: Arm) -> Array:
     """λ (C_q − C_c) in each replicate; zero if either cost is unknown."""
     first, second = counted(context, ours), counted(context, theirs)
     if first is None or second is None:
-        return np.zeros(len(ours.keys))
+        return np.zeros(context.evidence.plan.replicates)
     shares = (first - second) / np.maximum(np.maximum(first, second), 1.0)
-    return context.rule.cost_weight * shares.mean(axis=1)
+    return context.rule.cost_weight * shares.reshape(context.evidence.plan.replicates, -1).mean(
+        axis=1
+    )
 
 
 def priced(context: Context, case: Case) -> Case:
@@ -39,4 +41,4 @@ def priced(context: Context, case: Case) -> Case:
         name: gain.minus(penalties(context, cell.candidate, arm_of(cell, name)))
         for name, gain in case.gains.items()
     }
-    return replace(case, gains=gains)
+    return replace(case, gains=gains, hearing=None)

@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TypeVar
 
 import numpy as np
 
 from qrcaudit.audit.analysis import Analysis, Context, Row
-from qrcaudit.audit.cases import Case
+from qrcaudit.audit.cases import Case, equivalence_of
 from qrcaudit.audit.findings import Ruling
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Settings, without
@@ -77,8 +77,11 @@ def versus(context: Context, *names: str) -> list[Case]:
             for arm in ([] if shortfall else arms)
         }
         gates = {name: gate for case in cases for name, gate in case.gates.items() if name in gains}
-        found.append(replace(cases[0], gains=gains, gates=gates, shortfall=shortfall))
-    return [replace(case, exact_method=None) for case in found]
+        first, same = cases[0], equivalence_of(gates)
+        found.append(
+            Case(cell, first.claim, metric, gains, first.violations, shortfall, gates, None, same)
+        )
+    return found
 
 
 def obstacle(*cases: Case) -> str | None:

@@ -38,7 +38,8 @@ def rule(context: Context, family: list[Case]) -> list[Ruling]:
     found = published.hoeffding_gate(gains, alpha, context.family[family[0].claim], 1.0)
     for case, each in zip(family, found, strict=True):
         # A family may mix metrics, and the radius grows with each one's range.
-        lower = each.estimate - METRICS[case.metric].span * (each.estimate - each.lower)
+        lower = each.estimate - METRICS[case.metric].extent * (each.estimate - each.lower)
+        lower = max(lower, -METRICS[case.metric].extent)
         positive = replace(each, lower=lower).positive(margin)
         words = ("advantage", "positive regime") if positive else ("unresolved", "null result")
         rulings.append(Ruling(each.estimate, lower, math.inf, *words))
@@ -63,7 +64,7 @@ def _gates(
 ) -> tuple[list[published.Concentration], ...]:
     """The gate as published and as corrected, for judgeable cases."""
     gains = [shared.by_replicate(case.gains.values()) for case in cases]
-    family, extent = shared.family_of(context), METRICS[shared.metric_of(context)].span
+    family, extent = shared.family_of(context), METRICS[shared.metric_of(context)].extent
     return tuple(
         published.hoeffding_gate(gains, alpha, family, extent, corrected=corrected)
         for corrected in (False, True)
@@ -95,7 +96,7 @@ def _conditions(context: Context, cases: list[Case]) -> Analysis:
         published.hoeffding_radius(replicates, alpha),
         published.corrected_radius(replicates, alpha / shared.family_of(context)),
     )
-    first, second = (size(METRICS[metric].span * radius, metric) for radius in radii)
+    first, second = (size(METRICS[metric].extent * radius, metric) for radius in radii)
     summary = [
         headline,
         f"At {replicates} replicates the published radius is {first}, and {second} once corrected "

@@ -30,6 +30,10 @@ class Independent:
     def __init__(self, dataset: Dataset, spec: FoldSpec) -> None:
         self.dataset, self.spec = dataset, spec
 
+    def tested(self) -> Array:
+        """The rows on which each replicate is scored."""
+        return self.test_rows()
+
     def test_rows(self) -> Array:
         """In the fold's order. They depend only on the seed, their number and the order."""
         dataset, spec, own = self.dataset, self.spec, len(self.dataset.x_test)
@@ -50,7 +54,7 @@ class Independent:
     def training_rows(self, pool: Array) -> tuple[Array, Array]:
         """One replicate's training and validation rows."""
         spec = self.spec
-        rng = stream(spec.seed, spec.replicate, "training rows")
+        rng = stream(spec.seed, spec.replicate, "training rows", *[spec.part] * bool(spec.folds))
         if spec.order == "first":
             train, validation = pool[: spec.train], pool[spec.train : spec.train + spec.validation]
         else:

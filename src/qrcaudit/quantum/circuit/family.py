@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from qrcaudit.core.fitting import Array, Settings, Space, without
+from qrcaudit.core.fitting import Array, Settings, Space
+from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.circuit.circuit import Circuit, input_names
 from qrcaudit.quantum.circuit.expressions import Expression, evaluate
-from qrcaudit.quantum.family import Family, Setup, angle_space
+from qrcaudit.quantum.family import PRODUCT_STATE, Family, angle_space
 
 _MOST_DIAGNOSED_WORK = 500 << 12  # gates times amplitudes
 
@@ -17,17 +18,20 @@ class CircuitFamily(Family):
     name = None
     path = "qrcaudit.quantum.circuit_reservoir:CircuitReservoir"
     home = "qrcaudit.quantum.circuit.reservoir:CircuitReservoir"
-    controls = ("non-entangling", "encoding-only")
+    controls = ("non-entangling", "encoding-only", PRODUCT_STATE)
 
     def space(self, params: Settings) -> Space:
-        return angle_space(params)
-
-    def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
-        whole = Circuit.from_json(params["circuit"])
-        reduced = whole.without_entanglers() if kind == "non-entangling" else whole.encoding_only()
-        params = {**without(params, "input_offset"), "circuit": reduced.to_json()}
+        if params.get("input_scale", 1) is None:
+            return {}
         # A circuit that takes an input twice rotates a lone qubit from π/2 to a pole.
-        return params, {**tune, "input_offset": {"linear": [0.2, 2.2]}}
+        return {**angle_space(params), "input_offset": {"linear": [0.0, np.pi]}}
+
+    def control(self, kind: str, model: ModelSpec) -> ModelSpec:
+        if kind == PRODUCT_STATE:
+            return super().control(kind, model)
+        whole = Circuit.from_json(model.params["circuit"])
+        reduced = whole.without_entanglers() if kind == "non-entangling" else whole.encoding_only()
+        return self._in_one_space(model, {**model.params, "circuit": reduced.to_json()})
 
     def diagnosable(self, params: Settings, qubits: int) -> bool:
         work = len(params["circuit"]["gates"]) << qubits

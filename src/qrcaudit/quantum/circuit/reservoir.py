@@ -57,6 +57,7 @@ class CircuitReservoir(StaticReservoir):
     shots: int | None = None
     n_jobs: int | None = None
     random_state: Any = None
+    engine: str = "auto"
 
     def _prepare(self, X: Array, seed: int) -> Choice:
         self.circuit_ = circuit = self._encode(X, seed)
@@ -65,7 +66,7 @@ class CircuitReservoir(StaticReservoir):
         self._measurement = Measurement(self.observables, circuit.qubits, self.shots, noise)
         felt = noise if circuit.noise_points else Noise.none(circuit.qubits)
         chosen = CircuitEngines().choose(
-            [self._measurement.request(CircuitProblem(circuit, noise=felt))]
+            [self._measurement.request(CircuitProblem(circuit, noise=felt))], self.engine
         )
         self._block = rows.block_rows(chosen.engine_seconds, chosen.row_bytes)
         self.simulable_ = exact_method(circuit, noise.in_layers, self._measurement.strings)

@@ -8,7 +8,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Settings, Space, without
 from qrcaudit.quantum.circuit.circuit import Circuit, input_names
 from qrcaudit.quantum.circuit.gates import BARRIER, Gate, Operation
-from qrcaudit.quantum.family import Family, Setup, Surrogate, angle_space
+from qrcaudit.quantum.family import PRODUCT_STATE, Family, Setup, Surrogate, angle_space
 from qrcaudit.quantum.ising.problem import Problem
 
 _TIME_FACTOR = "time_factor"  # a factor on all probe times, by which a control tunes them
@@ -21,7 +21,7 @@ class IsingFamily(Family):
     name = "ising"
     path = "qrcaudit.quantum.ising:IsingReservoir"
     home = "qrcaudit.quantum.ising.reservoir:IsingReservoir"
-    controls = ("non-entangling", "encoding-only")
+    controls = ("non-entangling", "encoding-only", PRODUCT_STATE)
     surrogates: ClassVar = {
         "mean-field": Surrogate(),
         "mps": Surrogate("bond", (2,), drops=("noise",)),  # a pure state cannot carry noise

@@ -3,14 +3,15 @@
 from typing import Any, ClassVar
 
 from qrcaudit.core.fitting import Settings, Space, without
-from qrcaudit.quantum.family import Family, Setup, Surrogate
+from qrcaudit.quantum.family import PRODUCT_STATE, Family, Setup, Surrogate
 
 
 class RydbergFamily(Family):
     name = "rydberg"
     path = "qrcaudit.quantum.rydberg:RydbergReservoir"
     home = "qrcaudit.quantum.rydberg.reservoir:RydbergReservoir"
-    controls = ("non-entangling",)
+    takes_angles = False
+    controls = ("non-entangling", PRODUCT_STATE)
     surrogates: ClassVar = {"mean-field": Surrogate(), "clusters": Surrogate("size", (2, 4))}
 
     def space(self, params: Settings) -> Space:

@@ -1,17 +1,18 @@
 """Every claim in every cell."""
 
 from qrcaudit.audit.findings import Finding
-from qrcaudit.audit.ladder import advice
+from qrcaudit.audit.ladder import advice, settings_text
 from qrcaudit.audit.referee import Audit
 from qrcaudit.core.keys import plain
-from qrcaudit.report.document import Block, Figure, Paragraph, Section
-from qrcaudit.report.sections.shaping import table
+from qrcaudit.report.document import Block, Figure, Paragraph, Section, cell_text
+from qrcaudit.report.sections.shaping import long_table, table
 from qrcaudit.report.sections.summary import forest
 
 _MOST_FOREST_ROWS = 16
 _MOST_GAIN_ROWS = 600
 _PLACE = {"claim": "Claim", "dataset": "Data set", "cell": "Cell"}
 _BOUNDS = {"estimate": "Gain", "lower": "Lower", "upper": "Upper"}
+_AT_CHANCE = {"estimate": None, "lower": None, "upper": None, "gate": "control at chance"}
 
 
 def section(audit: Audit) -> Section:
@@ -19,7 +20,8 @@ def section(audit: Audit) -> Section:
     rows = [
         {
             **plain(found),
-            **plain(found.calibrated),
+            **plain(found.measured),
+            "closest": _closest(found),
             "published": found.verdict,
             "published_lower": found.lower,
             "note": _note(found, audit.rule.margin),
@@ -27,19 +29,32 @@ def section(audit: Audit) -> Section:
         for found in audit.claims
     ]
     place = {**_PLACE, **({"metric": "Metric"} if len(audit.rule.metrics) > 1 else {})}
-    headings = {**place, **_BOUNDS, "verdict": "Verdict", "strongest": "Strongest baseline"}
+    headings = {
+        **place,
+        **_BOUNDS,
+        "verdict": "Verdict",
+        "closest": "Strongest baseline, and its own bounds",
+    }
     if policy != "calibrated":
         headings |= {"published": f"Under {policy}", "published_lower": "Its lower bound"}
     if any(row["note"] for row in rows):
         headings["note"] = "Note"
-    caption = "The gain over each claim's strongest baseline, under the calibrated rule."
+    caption = (
+        "The least gain over each claim's baselines at equal budgets, with bounds on it under the "
+        "calibrated rule."
+    )
     blocks: list[Block] = [
         *_disagreement(audit),
         *_forests(audit),
         table("claims", caption, rows, headings),
+        *_appeals(audit, place),
     ]
 
-    gains = [{**plain(found), **plain(gain)} for found in audit.claims for gain in found.gains]
+    gains = [
+        {**plain(found), **plain(gain), **(_AT_CHANCE if gain.at_chance else {})}
+        for found in audit.claims
+        for gain in found.gains
+    ]
     if len(gains) > _MOST_GAIN_ROWS:
         blocks.append(
             Paragraph("The gain over each single baseline is in the files of qrcaudit export.")
@@ -57,15 +72,49 @@ def section(audit: Audit) -> Section:
     return Section("Claims in detail", blocks)
 
 
+def _closest(found: Finding) -> str:
+    gain = min(found.gains, key=lambda gain: gain.estimate, default=None)
+    return f"{gain.baseline} ({cell_text(gain.lower)} to {cell_text(gain.upper)})" if gain else ""
+
+
+def _appeals(audit: Audit, place: dict[str, str]) -> list[Block]:
+    rows = [
+        {
+            **plain(found),
+            **plain(appeal),
+            "settings": settings_text(appeal.settings),
+            "outcome": f"overturns {appeal.overturned}" if appeal.overturned else "changes nothing",
+        }
+        for found in audit.claims
+        if (appeal := found.appeal)
+    ]
+    if not rows:
+        return []
+    caption = (
+        f"Appeals. The losing side searched again with {rows[0]['trials']} trials, on validation "
+        "rows alone. A verdict stands only if it holds after that too."
+    )
+    headings = {
+        **place,
+        "model": "Appealing model",
+        "settings": "Its settings",
+        **_BOUNDS,
+        "outcome": "Outcome",
+    }
+    return [long_table("appeals", caption, rows, headings)]
+
+
 def _note(found: Finding, margin: float) -> str:
     ruling = found.calibrated
     if ruling.verdict == "unresolved" and found.complete:
         if (design := found.needed) is None:
             return advice(found, margin)
         lacking = ", more than there are" if design.more_rows_than_available else ""
-        return f"needs {design.replicates:,} replicates of {design.rows:,} rows{lacking}"
-    simulable = ruling.reason and ruling.verdict in ("no-advantage", "disadvantage")
-    return "exactly simulable" if simulable else ruling.reason
+        needs = f"{design.replicates:,} replicates of {design.rows:,} rows{lacking}"
+        return f"if the gain holds, likely needs {needs}"
+    if ruling.verdict == "disadvantage":
+        return ""
+    return "exact simulation is cheap, whatever the gain" if found.by_argument else ruling.reason
 
 
 def _disagreement(audit: Audit) -> list[Block]:

@@ -59,8 +59,13 @@ def limits_section(audit: Audit) -> Section:
         f"Each replicate on {name} uses {used:.0%} of the rows outside the test set, so the bounds "
         "hold for this pool of training rows, not for a fresh one."
         for name, data in plan.datasets.items()
-        if (used := (data.train + data.validation) / data.pool) > 0.5
+        if not data.folds and (used := (data.train + data.validation) / data.pool) > 0.5
     ]
+    if any(data.folds for data in plan.datasets.values()):
+        limits.append(
+            "Under cross-fitting the test rows share their training data, so the bounds' error "
+            "rate is known from simulations only."
+        )
     limits.append(
         "The gate closes only when two feature maps are linear transforms of each other. An open "
         "gate is no evidence of an advantage."

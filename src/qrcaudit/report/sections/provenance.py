@@ -3,7 +3,8 @@
 import json
 
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Code, Section, Tabular
+from qrcaudit.core.plan import APPEAL_FACTOR
+from qrcaudit.report.document import Bullets, Code, Section, Tabular
 from qrcaudit.report.sections.papers import METHODS
 
 
@@ -38,10 +39,16 @@ def section(audit: Audit) -> Section:
     )
 
 
+def reading_sections(audit: Audit) -> list[Section]:
+    remarks = [("Warning: " * remark.warning) + remark.text for remark in audit.plan.reading]
+    return [Section("How the input was read", [Bullets(remarks)])] if remarks else []
+
+
 def methods(audit: Audit) -> str:
     plan, rule = audit.plan, audit.rule
     sizes = "; ".join(
-        f"{name} ({d.train:,} training, {d.validation:,} validation and {d.test:,} test rows)"
+        f"{name} ({d.train:,} training, {d.validation:,} validation and {d.test:,} test rows"
+        + (f" through {d.folds}-fold cross-fitting)" if d.folds else ")")
         for name, d in plan.datasets.items()
     )
     pooled = any(data.pca_rows == "pool" for data in plan.datasets.values())
@@ -58,6 +65,13 @@ def methods(audit: Audit) -> str:
         f"{plan.budget.metric} on validation rows. Feature maps shared a {readout} readout on "
         "standardized features."
     )
+    arms = [arm for cell in plan.cells for arm in cell.arms]
+    if any(arm.model.starts for arm in arms):
+        design += " Each model's first trial also chose how it took the input columns."
+    if any(cell.softmax for cell in plan.cells):
+        design += " Against baselines with their own loss, the reservoir could also use softmax."
+    if any(data.unequal for data in plan.datasets.values()):
+        design += " As the classes are unequal, decision thresholds were chosen on validation rows."
     statistics = (
         f"Gains in {' and '.join(rule.metrics)} were paired by replicate and test row. Their "
         "one-sided bounds combine the variance between replicates and between test rows, each with "
@@ -66,12 +80,17 @@ def methods(audit: Audit) -> str:
         "baselines too. An advantage required the lower bound on the gain over every baseline to "
         f"exceed {rule.margin:g}."
     )
+    if rule.appeal:
+        statistics += (
+            f" A verdict stood only if it survived a search by the losing side with "
+            f"{APPEAL_FACTOR} times the trials, which could leave its ranges."
+        )
     if rule.policy != "calibrated":
         statistics += f" The {rule.policy} rule was applied as published, beside this one. "
         statistics += METHODS[rule.policy]
     declared = [
         notice.text
         for notice in audit.notices
-        if notice.kind in ("post-hoc", "unverified", "approximate")
+        if notice.kind in ("post-hoc", "unverified", "approximate", "no-appeal", "raw-inputs")
     ]
     return "\n\n".join([design, " ".join([statistics, *declared])])

@@ -2,12 +2,12 @@
 
 from statistics import fmean
 
+from qrcaudit.audit.ladder import settings_text
 from qrcaudit.audit.referee import Audit
 from qrcaudit.audit.scores import Tuning
 from qrcaudit.core.keys import plain
-from qrcaudit.report.document import Bars, BarTrace, Block, Figure, Paragraph, Section, cell_text
+from qrcaudit.report.document import Bars, BarTrace, Block, Figure, Paragraph, Section
 from qrcaudit.report.sections.shaping import column, grouped, long_table
-from qrcaudit.targets.metrics import METRICS
 
 _PLACE = {"dataset": "Data set", "cell": "Cell", "model": "Model"}
 _MOST_ROWS = 1500
@@ -36,7 +36,7 @@ def scores_section(audit: Audit) -> Section:
     ]
     blocks: list[Block] = [Figure("scores", caption, panels)]
     caption = "Test scores, as means over the replicates. A lower log-loss is better."
-    headings = {**_PLACE, **{name: name for name in METRICS}}
+    headings = {**_PLACE, **{row["metric"]: row["metric"] for row in rows}}
     blocks.append(long_table("scores", caption, wide, headings, _MOST_ROWS))
     return Section("Scores", blocks)
 
@@ -45,10 +45,8 @@ def settings_section(audit: Audit) -> Section:
     rows = [
         {
             **plain(tuning),
-            "chosen": ", ".join(
-                f"{name} = {_shown(value)}" for name, value in tuning.chosen.items()
-            ),
-            "edge": _edges(tuning, audit.plan.replicates),
+            "chosen": settings_text(tuning.chosen),
+            "edge": _edges(tuning),
             "operations": round(tuning.cost.operations) if tuning.cost else None,
             "shots": (tuning.cost.shots or None) if tuning.cost else None,
         }
@@ -79,11 +77,7 @@ def settings_section(audit: Audit) -> Section:
     return Section("Chosen settings and costs", blocks)
 
 
-def _shown(value: object) -> str:
-    return cell_text(float(f"{value:.2g}")) if isinstance(value, float) else str(value)
-
-
-def _edges(tuning: Tuning, replicates: int) -> str:
+def _edges(tuning: Tuning) -> str:
     return ", ".join(
-        f"{name} {count}/{replicates}" for name, count in sorted(tuning.at_edge.items())
+        f"{name} {count}/{tuning.searches}" for name, count in sorted(tuning.at_edge.items())
     )

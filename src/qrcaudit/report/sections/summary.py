@@ -5,7 +5,7 @@ from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Forest, Interval, Ladder, Note, Rung
 from qrcaudit.targets.metrics import METRICS
 
-_CALM = ("small", "simulable", "history", "protocol")
+_CALM = ("small", "simulable", "history", "protocol", "no-appeal", "raw-inputs")
 
 
 def subtitle(audit: Audit) -> str:
@@ -26,6 +26,11 @@ def blocks(audit: Audit) -> list[Block]:
     examples = [(answer.claim, answer.example) for answer in audit.ladder]
     which = " in each claim's most favourable cell" if len(audit.claims) > len(examples) else ""
     caption = f"The reservoir's gain over the strongest baseline{which}, with its bounds."
+    if any(found.by_argument for _, found in examples):
+        caption += (
+            " For beyond-simulation it is the measured gain over the approximate imitations; the "
+            "verdict there rests on the exact one."
+        )
     shown = [notice for notice in audit.notices if notice.first_screen]
     warnings = [Note(notice.text, "warning") for notice in shown if notice.kind not in _CALM]
     remarks = (
@@ -47,7 +52,7 @@ def forest(rows: list[tuple[str, Finding]], margin: float, title: str = "") -> F
     scale, unit = units.pop() if len(units) == 1 else (1, "")
     intervals = []
     for label, found in rows:
-        ruling = found.calibrated
+        ruling = found.measured
         estimate, lower, upper = (scale * x for x in (ruling.estimate, ruling.lower, ruling.upper))
         intervals.append(Interval(label, estimate, lower, upper, ruling.verdict))
     return Forest(intervals, scale * margin, title, f"Gain in {' or '.join(metrics)}{unit}")

@@ -50,6 +50,7 @@ class Data(Files):
     scaling: Annotated[Literal["standard", "peak"], Word] = "standard"
     pca_rows: Annotated[Literal["train", "pool"], Word] = "train"
     signs: list[Literal[1, -1]] | None = None
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
 
 
 class BudgetTable(StudyTable):
@@ -67,7 +68,7 @@ class Quantum(StudyTable):
     # Measurements from a device, in place of a simulation:
     counts: str | dict[str, str] | None = None
     manifest: str | None = None
-    bit_order: Annotated[Literal["qiskit", "pennylane"], Word] | None = None
+    bit_order: Annotated[Literal["qiskit", "pennylane", "aquila"], Word] | None = None
 
 
 class BaselineTable(StudyTable):
@@ -77,10 +78,12 @@ class BaselineTable(StudyTable):
     width: str | None = None  # the estimator's argument that takes the reservoir's width
     claim: Claim | None = None
     dial: Annotated[list[Count], OneOrMore] = []  # a surrogate's cost settings
+    inputs: Annotated[Literal["same", "raw"], Word] = "same"  # raw: before PCA
 
 
 class AuditTable(Rule):
     metrics: Annotated[list[Metric], OneOrMore] = []
+    appeal: bool = True
 
 
 class Probes(StudyTable):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from sklearn.base import is_classifier
 
@@ -11,7 +12,7 @@ from qrcaudit.core.fitting import Readout, without
 from qrcaudit.core.plan import CANDIDATE, ModelSpec
 from qrcaudit.core.words import spelled
 from qrcaudit.quantum.families import FAMILIES
-from qrcaudit.quantum.family import ENGINE_SETTINGS, Surrogate
+from qrcaudit.quantum.family import ENGINE_SETTINGS, PRODUCT_STATE, Surrogate
 from qrcaudit.study.file.schema import BaselineTable
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import UserCode, build_estimator
@@ -19,7 +20,13 @@ from qrcaudit.study.models.candidates import Candidate
 from qrcaudit.study.models.dry_run import dry_run
 from qrcaudit.study.models.foreign import foreign_spec, setting_names
 
-Entry = tuple[str, str, ModelSpec]  # name, claim, model
+
+class Entry(NamedTuple):
+    name: str
+    claim: str | None
+    model: ModelSpec
+    raw: bool = False  # it takes the inputs before PCA
+
 
 _CONTROLS = {name: "entanglement" for family in FAMILIES.values() for name in family.controls}
 _SURROGATES = {name: each for f in FAMILIES.values() for name, each in f.surrogates.items()}
@@ -43,11 +50,12 @@ def baselines_for(
     found: list[Entry] = []
     for label, table, optional in _requested(tables):
         try:
-            found.extend(_entries(label, table, candidate, inputs, code))
+            entries = _entries(label, table, candidate, inputs, code)
+            found += [Entry(*entry, raw=table.inputs == "raw") for entry in entries]
         except NotApplicable as error:
             if not optional:
                 raise InputError(f"baselines.{label}: {error} Remove it.") from None
-    names = [CANDIDATE, *(name for name, _, _ in found)]
+    names = [CANDIDATE, *(entry.name for entry in found)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two models are named {repeated[0]!r}. Rename one under [baselines].")
     if not found:
@@ -69,11 +77,14 @@ def _requested(
             members = [name for name in groups[spelled(label)] if name not in named]
             named.update(members)
             yield from ((name, table, True) for name in members)
+    # The other controls remove interaction too, so alone they would credit it to entanglement.
+    if named & _CONTROLS.keys() and PRODUCT_STATE not in named:
+        yield PRODUCT_STATE, BaselineTable(), True
 
 
 def _entries(
     label: str, table: BaselineTable, candidate: Candidate, inputs: int, code: UserCode
-) -> list[Entry]:
+) -> list[tuple[str, str, ModelSpec]]:
     where = f"baselines.{label}"
     kind = label if table.model is None else spelled(table.model)
     if not isinstance(kind, str) or (table.model is not None and {":", "."} & set(kind)):
@@ -85,6 +96,10 @@ def _entries(
         )
     if table.width is not None or (table.dial and not _SURROGATES.get(kind, Surrogate()).option):
         raise InputError(f"{where}.{'width' if table.width else 'dial'} does not apply to {kind}.")
+    if table.inputs == "raw" and (kind not in BASELINES or "qubits" in BASELINES[kind].takes):
+        raise InputError(
+            f"{where}.inputs does not apply to {kind}, which encodes as the reservoir does."
+        )
     if kind in BASELINES:
         models = {label: matched(BASELINES[kind], candidate)}
     elif kind in _CONTROLS:
@@ -106,17 +121,15 @@ def matched(entry: Baseline, candidate: Candidate) -> ModelSpec:
     }
     params = {name: offered[name] for name in entry.takes if offered.get(name)}
     readout = theirs.readout if entry.takes_width else replace(theirs.readout, keep=None)
-    return ModelSpec(
-        entry.path, params, entry.space, Readout("own") if entry.classifier else readout
-    )
+    readout = Readout("own") if entry.classifier else readout
+    return ModelSpec(entry.path, params, entry.space, readout, starts=entry.starts)
 
 
 def _control(kind: str, candidate: Candidate) -> ModelSpec:
     model, family = candidate.model, candidate.family
     if family is None or kind not in family.controls:
         raise NotApplicable(f"{kind} is not defined for this kind of reservoir.")
-    params, tune = family.control(kind, model.params, model.tune)
-    return replace(model, params=params, tune=tune)
+    return family.control(kind, model)
 
 
 def _surrogates(
@@ -159,6 +172,9 @@ def _customised(
         model,
         params={**without(model.params, *tune), **params},
         tune={**without(model.tune, *params), **tune},
+        starts=tuple(start for start in model.starts if not start.keys() & params.keys()),
+        # An appeal gives it back the usual ranges, so that no study wins by hobbling a baseline.
+        appeal_space={**tune, **(model.appeal_space or model.tune)} or None,
     )
     # The width is checked against memory later; a narrow copy shows any other bad setting.
     narrow = {"width": 8} if type(width := model.params.get("width")) is int and width > 8 else {}
@@ -168,7 +184,9 @@ def _customised(
     return model
 
 
-def _foreign(label: str, table: BaselineTable, candidate: Candidate, code: UserCode) -> Entry:
+def _foreign(
+    label: str, table: BaselineTable, candidate: Candidate, code: UserCode
+) -> tuple[str, str, ModelSpec]:
     where, params = f"baselines.{label}", dict(table.params)
     if table.width:
         params[table.width] = candidate.width

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Settings
+from qrcaudit.core.fitting import TREATMENT, Settings, without
 from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.families import FAMILIES
@@ -61,7 +61,7 @@ class UserCode:
 
 def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCode) -> Any:
     """The model with these tuned settings. One seed gives a reservoir and its controls one draw."""
-    params = {**spec.params, **settings}
+    params = without({**spec.params, **settings}, TREATMENT)
     gain = params.pop(INPUT_GAIN, None)
     if family := FAMILIES.get(spec.path):
         if "measurements" in params:

@@ -83,7 +83,13 @@ class Simulated:
         params = self._with_files(params, inputs)
         tune = search_space(self.quantum.tune, self._setting_names, "quantum.tune")
         space = {**without(family.space(params), *params), **tune}
-        model = ModelSpec(family.path, _without_defaults(family, params), space, readout)
+        model = ModelSpec(
+            family.path,
+            _without_defaults(family, params),
+            space,
+            readout,
+            starts=family.starts(params),
+        )
         shapes = {self._shape(model, corner, inputs) for corner in corners(space)}
         if len(shapes) > 1:
             raise InputError("quantum.tune changes the number of features. Use grid for that.")

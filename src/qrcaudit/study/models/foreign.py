@@ -12,6 +12,7 @@ import joblib
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Readout, Settings, Space
 from qrcaudit.core.plan import ModelSpec
+from qrcaudit.data.columns import TREATMENTS, starts
 from qrcaudit.study.file.settings import known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import INPUT_GAIN, OBJECT, UserCode
 
@@ -46,8 +47,9 @@ def foreign_spec(
     refuse_overlap({f"{where}.params": fixed, f"{where}.tune": space})
     if not space and INPUT_GAIN not in fixed:
         space = _DEFAULT_SPACE
+    first = starts(*TREATMENTS)
     if isinstance(model, str):
-        return ModelSpec(model, fixed, space, readout, _code_version(model))
+        return ModelSpec(model, fixed, space, readout, _code_version(model), first)
     try:
         source = joblib.hash([thing, _own_code(thing)])
     except Exception as error:
@@ -56,7 +58,7 @@ def foreign_spec(
             'and give it as "module:name".'
         ) from error
     code.objects[source] = thing
-    return ModelSpec(OBJECT, fixed, space, readout, source)
+    return ModelSpec(OBJECT, fixed, space, readout, source, first)
 
 
 def _own_code(thing: Any) -> list[Any]:

@@ -74,9 +74,13 @@ class Measured:
         tables = self.study.baselines
         if tables is not None and "standard" not in map(spelled, tables):
             return baselines
-        models = {name: model for name, _, model in baselines}
+        models = {name: model for name, _, model, _ in baselines}
         further = [
-            (name, entry.claim, models[entry.copies] if entry.copies else matched(entry, candidate))
+            Entry(
+                name,
+                entry.claim,
+                models[entry.copies] if entry.copies else matched(entry, candidate),
+            )
             for name, entry in FOR_MEASURED.items()
             if candidate.width <= entry.most_width
         ]
@@ -87,7 +91,7 @@ class Measured:
         dataset, notes = self.dataset, self._notes()
         own = len(dataset.x_test)
         pool = len(dataset.x_train) - (0 if own else fold.test)
-        if fold.train + fold.validation < pool:
+        if not fold.folds and fold.train + fold.validation < pool:
             notes.append(
                 f"Each replicate draws {fold.train:,} training and {fold.validation:,} validation "
                 f"rows from {pool:,}, and leaves the rest unused. To train on more, raise train."

@@ -1,0 +1,48 @@
+"""The losing side's appeal: its longer search, against the winner's unchanged one.
+
+Equal budgets stay the measurement. An appeal can only weaken a verdict, so choosing who appeals by
+the test rows raises no error rate.
+"""
+
+from dataclasses import dataclass
+
+from qrcaudit.audit.evidence import Evidence
+from qrcaudit.audit.scores import typical_settings
+from qrcaudit.core.fitting import Settings
+from qrcaudit.core.plan import APPEAL, SOFTMAX, Arm, Cell
+from qrcaudit.stats.bounds import Contrast
+
+
+@dataclass(frozen=True)
+class Hearing:
+    by_reservoir: bool  # or else by the baselines
+    gains: dict[str, Contrast]  # over each baseline, after the appeal
+    settings: dict[str, Settings]  # what each appealing model chose
+
+
+def contender(evidence: Evidence, cell: Cell, claim: str | None, reservoir: Arm) -> Arm:
+    """Against baselines that bring their own loss, the reservoir may use softmax too."""
+    return (
+        evidence.staged(reservoir, SOFTMAX) if cell.softmax and claim == "practical" else reservoir
+    )
+
+
+def hear(
+    evidence: Evidence, cell: Cell, baselines: list[Arm], metric: str, *, reservoir_lost: bool
+) -> tuple[Hearing | None, str | None]:
+    """The appeal, or why it is unfinished. A side with nothing to tune has none."""
+    losers = [cell.candidate] if reservoir_lost else baselines
+    appealed = {
+        arm.name: evidence.staged(arm, APPEAL)
+        for arm in losers
+        if arm.model.tune or arm.model.appeal_space
+    }
+    if not appealed:
+        return None, None
+    ours, *theirs = (appealed.get(arm.name, arm) for arm in (cell.candidate, *baselines))
+    ours = contender(evidence, cell, baselines[0].claim, ours)
+    if shortfall := evidence.shortfall(ours, *theirs):
+        return None, f"in the appeal, {shortfall}"
+    gains = {arm.name: evidence.gain(cell, arm, metric, ours) for arm in theirs}
+    settings = {name: typical_settings(evidence, arm) for name, arm in appealed.items()}
+    return Hearing(reservoir_lost, gains, settings), None
