@@ -178,3 +178,12 @@ def test_errors_speak_of_flags(tmp_path, flags, message):
     )
     assert finished.code == 2 and message in finished.err
     assert not (tmp_path / "r").exists()
+
+
+def test_a_class_named_na_is_settled_by_its_flag(tmp_path):
+    table = write_table(tmp_path / "t.csv", x=X, q=NOISE, y=np.array(["NA", "EU"])[EASY])
+    flags = ("check", table, *COLUMNS, "--out", tmp_path / "r")
+    assert "list every class with --classes" in cli(*flags).err
+    said = cli(*flags, "--classes", "NA,EU", "--components", 9).err
+    assert "inputs: x0 to x5; measured features: q0 to q5" in said
+    assert f"NA ({np.count_nonzero(EASY == 0)})" in said

@@ -28,6 +28,9 @@ _KEYS = {
     "id": "data.id",
     "group": "data.group",
     "split": "data.split",
+    "sheet": "data.sheet",
+    "encoding": "data.encoding",
+    "classes": "data.classes",
     "test": "data.test_path",
     "shift": "data.shift_path",
     "components": "data.components",
@@ -83,6 +86,9 @@ def check(
     shots: Annotated[list[str] | None, option("Shots to keep, like 64,256,all.", "LIST")] = None,
     jobs: Jobs = None,
     json: Json = False,
+    sheet: Annotated[str | None, option("The sheet of a spreadsheet.", "NAME")] = None,
+    encoding: Annotated[str | None, option("The text's encoding, like cp932.", "NAME")] = None,
+    classes: Annotated[list[str] | None, option("Every class, like NA,EU.", "LIST")] = None,
 ) -> None:
     """Audit features that you measured, against baselines trained on the same inputs."""
     given = {

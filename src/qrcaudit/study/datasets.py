@@ -68,4 +68,7 @@ def _load_files(entry: Files, folder: Path) -> Dataset:
         id=entry.id,
         group=entry.group,
         split=entry.split,
+        sheet=entry.sheet,
+        encoding=entry.encoding,
+        classes=entry.classes,
     )

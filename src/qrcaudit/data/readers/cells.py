@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from math import isfinite
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,14 @@ def clean(cell: str) -> str:
     if cell.startswith(("'", "‘")):
         cell = cell[1:].rstrip("'’")
     return cell.strip()
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        text = repr(value)
+        # A trailing zero keeps 1.234 from being read as a thousand beside decimal commas.
+        return text + "0" if text[-4:-3] == "." and "e" not in text else text.removesuffix(".0")
+    return "" if value is None else str(value).replace("\0", "")
 
 
 def is_missing(cell: str) -> bool:

@@ -22,6 +22,8 @@ _CELL_LINES = 50  # the most lines that one quoted cell may span
 def split_rows(text: str, source: str) -> tuple[Iterator[Row], str]:
     """The rows of the text, without its blank lines, and their separator."""
     separator, width = _find_separator(text)
+    if separator not in (_SPACE, _NONE) and text.count(separator) > limits.CELLS:
+        limits.check_shape(source, text.count(separator) // (width - 1), width)
     return _rows(text, source, separator, width), separator
 
 
@@ -35,10 +37,22 @@ def _rows(text: str, source: str, separator: str, width: int) -> Iterator[Row]:
         if len(line) > limits.COLUMNS and separator != _SPACE:
             limits.check_shape(source, 1, line.count(separator) + 1)
         cells, first = _split(line, separator), number
+        if line.startswith("#") and len(cells) != width and separator != _NONE:
+            cells = _commented_names(line, width) or cells
         if line.count('"') % 2 and (joined := _multiline(text, line, start, separator, width)):
             cells, start, extra = joined
             number += extra
         yield first, cells
+
+
+def _commented_names(line: str, width: int) -> list[str] | None:
+    """numpy.savetxt writes its header as given, whatever separates the values below it."""
+    for separator in _SEPARATORS:
+        names = [name.strip() for name in _split(line.lstrip("# "), separator)]
+        plain = separator != _SPACE or all(map(str.isidentifier, names))
+        if len(names) == width and plain and not any(" " in name for name in names):
+            return [f"# {names[0]}", *names[1:]]
+    return None
 
 
 def _line_at(text: str, start: int) -> tuple[str, int]:

@@ -10,8 +10,10 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.reading import tell, warn
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.data.readers.cells import listing
+from qrcaudit.data.readers.cells import listing, shorten
+from qrcaudit.data.readers.classes import class_keys
 from qrcaudit.data.readers.labels import (
     SHIFT,
     TEST,
@@ -24,7 +26,10 @@ from qrcaudit.data.readers.labels import (
 from qrcaudit.data.readers.roles import Patterns, Roles
 from qrcaudit.data.readers.samples import Samples, in_part
 from qrcaudit.data.readers.sources import Reader
+from qrcaudit.data.readers.summary import abridged
+from qrcaudit.data.readers.tables import is_workbook
 from qrcaudit.data.readers.text import PathLike
+from qrcaudit.data.readers.wishes import Wishes
 
 Paths = PathLike | Sequence[PathLike]
 
@@ -44,13 +49,25 @@ def load_files(
     test: Paths | None = None,
     shift: Paths | None = None,
     labels: PathLike | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    classes: Sequence[str] | None = None,
 ) -> Dataset:
     """Load tables, arrays, IDX files, CIFAR batches or folders of images.
 
     `label`, `id`, `group` and `split` each name a column, and `inputs` and `features` several.
     `labels` is a file of labels for `path`. `test` and `shift` are read as `path` is.
+    `sheet` chooses among a spreadsheet's sheets, `encoding` is that of text files, and `classes`
+    lists the classes as they are spelled.
     """
-    reader = Reader(Roles(label, inputs, features, id, group, split))
+    files = [file for paths in (path, test, shift, labels) if paths for file in _paths(name, paths)]
+    if sheet and not any(map(is_workbook, files)):
+        raise InputError(f"{name} has no spreadsheet. Leave data.sheet out.", "data.sheet")
+    classes = [classes] if isinstance(classes, str) else classes or ()
+    if len(classes) == 1:
+        classes = [word.strip() for word in classes[0].split(",")]
+    roles = Roles(label, inputs, features, id, group, split)
+    reader = Reader(roles, Wishes(sheet=sheet, encoding=encoding), classes)
     pieces = reader.read(_paths(name, path), Path(labels) if labels else None)
     for part, word, paths in ((TEST, "test", test), (SHIFT, "shift", shift)):
         if not paths:
@@ -62,7 +79,7 @@ def load_files(
             if len(np.unique(piece.parts)) > 1 or (piece.parts != TRAIN).any():
                 raise InputError(f"{piece.source} has its own split. Give {word} rows alone.")
             pieces.append(replace(piece, parts=in_part(part, len(piece.x))))
-    return _assemble(name, pieces, split)
+    return _assemble(name, pieces, split, classes)
 
 
 def _paths(name: str, paths: Paths) -> list[Path]:
@@ -75,7 +92,9 @@ def _paths(name: str, paths: Paths) -> list[Path]:
     return found
 
 
-def _assemble(name: str, pieces: list[Samples], split: str | None) -> Dataset:
+def _assemble(
+    name: str, pieces: list[Samples], split: str | None, classes: Sequence[str]
+) -> Dataset:
     first = pieces[0]
     _check_alike(pieces)
     parts = np.concatenate([piece.parts for piece in pieces])
@@ -95,9 +114,18 @@ def _assemble(name: str, pieces: list[Samples], split: str | None) -> Dataset:
         return joined if (np.diff(order) > 0).all() else joined[order]
 
     x = _plain(gathered("x"), first.source)
-    y, class_names = encode_classes(gathered("labels"), first.source)
+    labels = gathered("labels")
+    keys = class_keys(labels, classes, first.source)
+    y, class_names = encode_classes(labels, first.source, keys.__getitem__)
     measured, groups, ids = gathered("measured"), gathered("groups"), gathered("ids")
     parts = parts[order]
+    _tell_classes(name, y, class_names, parts)
+    group_codes, group_names = encode(groups) if groups else (None, ())
+    if groups and (merged := len(set(groups)) - len(group_names)):
+        warn(
+            f"{name}: {merged:,} group name(s) are merged with others that differ only in "
+            "letter case or spelling."
+        )
     notes = [warning for piece in pieces for warning in piece.warnings]
     notes += _absent_classes(y, parts, class_names)
     if x.ndim == 2:
@@ -106,7 +134,7 @@ def _assemble(name: str, pieces: list[Samples], split: str | None) -> Dataset:
     notes += disguise_notes("measured feature", telling)
 
     fields: dict[str, Any] = {}
-    for kind, values in (("x", x), ("y", y), ("groups", groups and encode(groups)[0])):
+    for kind, values in (("x", x), ("y", y), ("groups", group_codes)):
         if values is not None:
             train, test, shift = np.split(values, np.searchsorted(parts, [TEST, SHIFT]))
             fields |= {f"{kind}_train": train, f"{kind}_test": test}
@@ -122,6 +150,16 @@ def _assemble(name: str, pieces: list[Samples], split: str | None) -> Dataset:
         warnings=tuple(dict.fromkeys(notes)),
         **fields,
     )
+
+
+def _tell_classes(name: str, y: Array, class_names: tuple[str, ...], parts: Array) -> None:
+    counts = dict(zip(class_names, np.bincount(y), strict=True))
+    shown = abridged([f"{shorten(label)} ({count:,})" for label, count in counts.items()])
+    sizes = zip(np.bincount(parts), ("training", "test", "shifted"), strict=False)
+    split = ", ".join(f"{size:,} {word}" for size, word in sizes if size)
+    tell(f"{name}: classes {shown}" + (f"; {split} rows." if parts.any() else "."))
+    if lone := [label for label, count in counts.items() if count == 1]:
+        warn(f"{name}: the class(es) {listing(lone)} have one row. Look for a slip or a total.")
 
 
 def _check_alike(pieces: list[Samples]) -> None:

@@ -11,8 +11,10 @@ from PIL import Image, ImageOps
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.reading import tell, warn
 from qrcaudit.data.readers import limits
 from qrcaudit.data.readers.arrays import as_inputs
+from qrcaudit.data.readers.cells import listing
 from qrcaudit.data.readers.labels import TRAIN, part_named
 from qrcaudit.data.readers.samples import Samples
 
@@ -28,6 +30,7 @@ def read_image_folder(folder: Path, like: tuple[int, ...] | None = None) -> Samp
         paths, labels, parts = zip(*_list_images(folder), strict=True)
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
+    _warn_of_unread(folder, set(paths))
     sizes, modes = zip(*map(_describe, paths), strict=True)
     size = (like[1], like[0]) if like else Counter(sizes).most_common(1)[0][0]
     if any(mode in _DEEP_MODES for mode in modes):
@@ -44,6 +47,12 @@ def read_image_folder(folder: Path, like: tuple[int, ...] | None = None) -> Samp
         x[row] = _pixels(path, mode, size)
     if mode == "RGB" and not like and all((image == image[..., :1]).all() for image in x):
         x = x[..., 0].copy()
+    if mode != "RGB" and (coloured := sum(m not in _GRAY_MODES + _DEEP_MODES for m in modes)):
+        warn(f"{folder}: {coloured:,} image(s) saved in colour are read as gray, like the others.")
+    if mode == "F" and not all(each in _DEEP_MODES for each in modes):
+        warn(f"{folder} mixes 8-bit images with deeper ones, whose values are on another scale.")
+    kind = "colour" if x.ndim == 4 else "gray"
+    tell(f"{folder}: {len(paths):,} {kind} images of {size[0]} x {size[1]} pixels.")
     resized = sum(each != size for each in sizes)
     notes = [
         f"{folder}: {resized:,} of {len(paths):,} images were resized to {size[0]} x {size[1]}."
@@ -58,8 +67,21 @@ def read_image_folder(folder: Path, like: tuple[int, ...] | None = None) -> Samp
     )
 
 
+def _warn_of_unread(folder: Path, read: set[Path]) -> None:
+    others = (
+        path.relative_to(folder)
+        for path in folder.rglob("*")
+        if path not in read and path.is_file()
+    )
+    if unread := sorted(path.as_posix() for path in others if not any(map(_is_stray, path.parts))):
+        warn(
+            f"{folder}: {listing(unread)} left out, for lying in no class's folder or not being "
+            "in a known image format."
+        )
+
+
 def _is_stray(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -118,8 +140,12 @@ def _describe(path: Path) -> tuple[tuple[int, int], str]:
 
 def _pixels(path: Path, mode: str, size: tuple[int, int]) -> Array:
     with _opened(path) as opened:
+        frames = getattr(opened, "n_frames", 1)
         image = ImageOps.exif_transpose(opened) or opened
         if image.has_transparency_data and mode != "F":
             paper = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(paper, image.convert("RGBA"))
-        return np.asarray(image.convert(mode).resize(size, Image.Resampling.BILINEAR))
+        pixels = np.asarray(image.convert(mode).resize(size, Image.Resampling.BILINEAR))
+    if frames > 1:
+        warn(f"{path.parent} has images of several frames, of which only the first is read.")
+    return pixels

@@ -51,6 +51,11 @@ class Joined:
         values = table.text(name)
         return [values[row] for row in order]
 
+    def written(self, name: str) -> list[str]:
+        table, order = self._owners[name]
+        values = table.written(name)
+        return [values[row] for row in order]
+
     def place(self, row: int, name: str) -> str:
         table, order = self._owners[name]
         return table.place(order[row], name)

@@ -37,9 +37,11 @@ def key(cell: str) -> str:
     return value.replace(",", ".").replace("\u2212", "-") if is_number(value) else fold(value)
 
 
-def encode(values: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
+def encode(
+    values: Sequence[str], spell: Callable[[str], str] = key
+) -> tuple[Array, tuple[str, ...]]:
     """Integer codes in natural order, and each code's most frequent spelling."""
-    keys = {value: key(value) for value, _ in Counter(values).most_common()}
+    keys = {value: spell(value) for value, _ in Counter(values).most_common()}
     spelling = {folded: whole(value) for value, folded in reversed(keys.items())}
     code = {folded: at for at, folded in enumerate(sorted(spelling, key=_natural_order))}
     codes = np.array([code[keys[value]] for value in values], dtype=np.int64)
@@ -51,8 +53,10 @@ def _natural_order(text: str) -> tuple[float, str, str]:
     return number, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text
 
 
-def encode_classes(values: Sequence[str], source: str) -> tuple[Array, tuple[str, ...]]:
-    codes, names = encode(values)
+def encode_classes(
+    values: Sequence[str], source: str, spell: Callable[[str], str] = key
+) -> tuple[Array, tuple[str, ...]]:
+    codes, names = encode(values, spell)
     counts = np.bincount(codes)
     numeric = all(map(is_number, names))
     fractional = numeric and not all(name.lstrip("+-").isdecimal() for name in names)

@@ -8,10 +8,12 @@ from itertools import chain, islice
 import numpy as np
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.data.readers import limits
+from qrcaudit.data.readers import asides, limits
 from qrcaudit.data.readers.cells import clean, decimal_marks, is_missing, is_number, shorten
 from qrcaudit.data.readers.delimited import Row
 from qrcaudit.data.readers.table import Table, fold, named_columns
+from qrcaudit.data.readers.transposed import is_transposed, turned
+from qrcaudit.data.readers.wishes import NO_WISHES, Wishes
 
 LABEL_NAMES = ("label", "labels", "y", "class", "target")
 ID_NAME = re.compile(r"((row|sample|image)[ _-]?)?(id|index|idx|no\.?|nr\.?|number)|row|sample|#")
@@ -21,7 +23,9 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 200, 100_000
 _BLOCK_CELLS = 50_000
 
 
-def build_table(source: str, rows: Iterable[Row], semicolons: bool = False) -> Table:
+def build_table(
+    source: str, rows: Iterable[Row], semicolons: bool = False, wishes: Wishes = NO_WISHES
+) -> Table:
     """Semicolons go with decimal commas, so that a point may then separate thousands."""
     remaining = (row for row in rows if any(map(str.strip, row[1])))
     sample = _take_sample(remaining)
@@ -30,9 +34,21 @@ def build_table(source: str, rows: Iterable[Row], semicolons: bool = False) -> T
     cleaned = [(line, [clean(cell) for cell in cells]) for line, cells in sample]
     width = _common(len(cells) for _, cells in _uncommented(cleaned))
     limits.check_shape(source, 1, width)
-    header, start = _find_header(source, cleaned, width)
-    repeat = sample[start - 1][1] if header else None
-    lines, texts = _read_body(source, chain(sample[start:], remaining), width, repeat)
+    full = [cells for _, cells in _uncommented(cleaned) if 2 * _filled(cells) > width]
+    if wishes.columns and is_transposed(full, wishes):
+        return build_table(source, turned(source, chain(sample, remaining), width), semicolons)
+    numeric = _numeric_columns(cleaned, width)
+    header, start = _find_header(source, cleaned, width, wishes)
+    asides.skipped(source, cleaned[: start - bool(header)], "a title or a comment")
+    repeats = [sample[start - 1][1]] if header else []
+    if header:
+        headings = sample[start : start + asides.heading_rows(cleaned[start:], numeric)]
+        asides.skipped(source, headings, "units or descriptions")
+        repeats += [cells for _, cells in headings]
+        start += len(headings)
+    marked_values = asides.marks_are_values(cleaned[start:], width)
+    body = _fitted_rows(source, chain(sample[start:], remaining), width, repeats, marked_values)
+    lines, texts = asides.without_summaries(source, *_read_body(source, body, width))
 
     pairs: list[tuple[str, str]] = []
     unnamed = []
@@ -50,7 +66,8 @@ def build_table(source: str, rows: Iterable[Row], semicolons: bool = False) -> T
         if not (_is_index(values) if name in unnamed else is_counter(name, values)):
             break
         index.append(name)
-    marks = decimal_marks(cell for _, cells in cleaned[start:] for cell in cells)
+    kept = set(lines[:_SAMPLE_ROWS])
+    marks = decimal_marks(cell for line, cells in cleaned if line in kept for cell in cells)
     return Table(
         source,
         named_columns(source, pairs),
@@ -106,14 +123,28 @@ def _filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
-def _find_header(source: str, rows: list[Row], width: int) -> tuple[list[str] | None, int]:
+def _lower_half(rows: list[Row], width: int) -> list[list[str]]:
+    body = [cells for _, cells in _uncommented(rows) if len(cells) >= width]
+    return body[len(body) // 2 :]
+
+
+def _numeric_columns(rows: list[Row], width: int) -> list[bool]:
+    body = _lower_half(rows, width)
+    return [2 * sum(is_number(cells[at]) for cells in body) > len(body) for at in range(width)]
+
+
+def _likeness(names: list[str], wishes: Wishes) -> tuple[int, bool, bool]:
+    """How much a row looks like column names, beside a title, descriptions or units."""
+    phrases = 2 * sum(" " in name for name in names) > len(names)
+    return wishes.met_by(names), any(fold(name) in LABEL_NAMES for name in names), not phrases
+
+
+def _find_header(
+    source: str, rows: list[Row], width: int, wishes: Wishes
+) -> tuple[list[str] | None, int]:
     """The column names, if there are any, and the place of the first row of values."""
     typical = _common(_filled(cells) for _, cells in _uncommented(rows))
-    body = [cells for _, cells in _uncommented(rows) if len(cells) >= width]
-    body = body[len(body) // 2 :]
-    numeric = [
-        2 * sum(is_number(cells[column]) for cells in body) > len(body) for column in range(width)
-    ]
+    body, numeric = _lower_half(rows, width), _numeric_columns(rows, width)
     found: tuple[list[str], int] | None = None
     start = len(rows)
     for place, (line, cells) in enumerate(rows):
@@ -129,8 +160,18 @@ def _find_header(source: str, rows: list[Row], width: int) -> tuple[list[str] | 
             start = place
             break
         # A title gives way to the header below it, but a header not to a row of units.
-        if found is None or _is_comment(rows[found[1] - 1][1]) or _are_names(names):
+        if found is None:
             found = names, place + 1
+        else:
+            new, old = _likeness(names, wishes), _likeness(found[0], wishes)
+            after_comment = _is_comment(rows[found[1] - 1][1])
+            plausible = after_comment or (_are_names(names) and not commented)
+            if (
+                new[:2] > old[:2]
+                or (plausible and new >= old)
+                or (after_comment and not any(old[:2]))
+            ):
+                found = names, place + 1
         if not any(numeric) and not commented:
             break
     if found:
@@ -214,13 +255,10 @@ def _numbers_columns(cells: list[str], body: list[list[str]], place: str) -> boo
     return True
 
 
-def _read_body(
-    source: str, rows: Iterable[Row], width: int, header: list[str] | None
-) -> tuple[list[int], list[str]]:
+def _read_body(source: str, fitted: Iterator[Row], width: int) -> tuple[list[int], list[str]]:
     """Each row's line, and each column's cells joined by NUL."""
     lines: list[int] = []
     pieces: list[list[str]] = [[] for _ in range(width)]
-    fitted = _fitted_rows(source, rows, width, header)
     while block := list(islice(fitted, max(32, _BLOCK_CELLS // width))):
         lines.extend(line for line, _ in block)
         limits.check_shape(source, len(lines), width)
@@ -234,13 +272,18 @@ def _read_body(
 
 
 def _fitted_rows(
-    source: str, rows: Iterable[Row], width: int, header: list[str] | None
+    source: str, rows: Iterable[Row], width: int, headings: list[list[str]], marked_values: bool
 ) -> Iterator[Row]:
+    repeats, comments = [], []
     for line, cells in rows:
-        if cells == header:  # files joined end to end repeat it
+        if cells in headings:  # files joined end to end repeat them
+            repeats.append((line, cells[:3]))
             continue
-        if _is_comment(cells) and (len(cells) != width or not any(cells[1:])):
-            continue
+        if asides.is_marked(cells):
+            partial = _is_comment(cells) and (len(cells) != width or not any(cells[1:]))
+            if partial or not marked_values:
+                comments.append((line, cells[:3]))
+                continue
         if len(cells) < width or any(map(str.strip, cells[width:])):
             raise InputError(
                 f"{source}, line {line} (starting {shorten(cells[0])!r}) has {len(cells)} "
@@ -248,3 +291,5 @@ def _fitted_rows(
                 "is missing, and quote any value that holds the separator, as a decimal comma may."
             )
         yield line, cells if len(cells) == width else cells[:width]
+    asides.skipped(source, repeats, "a repeat of the header")
+    asides.skipped(source, comments, "a comment")

@@ -4,6 +4,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.machine import show_bytes
 
 TEXT_BYTES = 1_000_000_000  # a CSV, TSV or TXT file
+JSON_BYTES = 200_000_000  # a JSON table, which takes many times its size in memory
 WORKBOOK_BYTES = 500_000_000  # a spreadsheet, once unpacked
 ARRAY_BYTES = 2_000_000_000  # the decoded content of an array, Parquet or image source
 COLUMNS = 100_000

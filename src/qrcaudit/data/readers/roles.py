@@ -8,11 +8,15 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.reading import tell, warn
 from qrcaudit.data.readers.cells import listing
+from qrcaudit.data.readers.classes import check_present
+from qrcaudit.data.readers.counters import find_counters, is_stamp, refuse_doubtful
 from qrcaudit.data.readers.joins import Joined
 from qrcaudit.data.readers.labels import TRAIN, part_named, split_part
 from qrcaudit.data.readers.layout import ID_NAME, LABEL_NAMES, counts_rows
 from qrcaudit.data.readers.samples import Samples, in_part
+from qrcaudit.data.readers.summary import compact, strangers
 from qrcaudit.data.readers.table import Table, block_names, fold
 
 Patterns = str | Sequence[str]
@@ -27,6 +31,11 @@ class Roles:
     group: str | None = None
     split: str | None = None
 
+    def sought(self) -> tuple[str, ...]:
+        """The names and globs that the tables are expected to have."""
+        roles = (self.label or LABEL_NAMES, self.inputs, self.features, self.group, self.split)
+        return tuple(pattern for role in roles for pattern in _listed(role))
+
     def like(self, training: Samples) -> "Roles":
         """The roles for a test file, which must have the training file's columns."""
         return replace(
@@ -34,7 +43,11 @@ class Roles:
         )
 
 
-def read_roles(joined: Joined, roles: Roles) -> Samples:
+def _listed(patterns: Patterns | None) -> Sequence[str]:
+    return [patterns] if isinstance(patterns, str) else patterns or ()
+
+
+def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Samples:
     view = joined.view
     label = view.select(roles.label or _usual_label(view))
     group = [view.one(roles.group)] if roles.group else []
@@ -53,23 +66,66 @@ def read_roles(joined: Joined, roles: Roles) -> Samples:
         },
     )
     notes = list(joined.warnings)
-    if not inputs:
-        inputs = _remaining(joined, taken, notes)
+    for names, patterns, role in (
+        (inputs, roles.inputs, "input"),
+        (features, roles.features, "measured feature"),
+    ):
+        if odd := strangers(names, _listed(patterns)):
+            warn(
+                f"{view.source}: the {role}s {listing(_listed(patterns))} also take in "
+                f"{listing(odd)}. If that is not meant, narrow the pattern, as in 'q[0-9]*'."
+            )
+    labels = joined.written(label[0]) if len(label) == 1 else _one_hot(joined, label)
+    check_present(labels, classes, lambda row: joined.place(row, label[0]))
+    inputs = inputs or _remaining(joined, taken, notes)
     x = joined.numbers(inputs)
+    counters = find_counters(x, inputs, labels)
+    if not roles.inputs and 0 < len(counters) < len(inputs):
+        refuse_doubtful(view.source, counters)
+        notes += [
+            f"Column {name!r} only counts the rows, so it is not used as an input."
+            for name in counters
+        ]
+        x = x[:, [name not in counters for name in inputs]]
+        inputs = [name for name in inputs if name not in counters]
+    elif counters:
+        _warn_of_counters(view.source, "input", counters)
+    measured = joined.numbers(features) if features else None
+    if measured is not None and (counters := find_counters(measured, features, labels)):
+        _warn_of_counters(view.source, "measured feature", counters)
+    columns = {
+        "label": label,
+        "inputs": inputs,
+        "measured features": features,
+        "id": joined.id_names[:1],
+        "group": group,
+        "split": split,
+    }
+    used = {*taken, *inputs}
+    columns["not used"] = [name for name in view.columns if name not in used]
+    stated = "; ".join(f"{role}: {compact(names)}" for role, names in columns.items() if names)
+    tell(f"{view.source}: {len(x):,} rows; {stated}.")
     for stem, shape in view.blocks.items():
         if len(shape) > 1 and prod(shape) == len(inputs) and block_names(stem, shape) == inputs:
             x = x.reshape(len(x), *shape)
     return Samples(
         view.source,
         x,
-        joined.text(label[0]) if len(label) == 1 else _one_hot(joined, label),
+        labels,
         _parts(joined, split[0]) if split else in_part(TRAIN, len(x)),
         groups=joined.text(group[0]) if group else None,
         ids=joined.ids,
-        measured=joined.numbers(features) if features else None,
+        measured=measured,
         input_names=tuple(inputs),
         measured_names=tuple(features),
         warnings=tuple(notes),
+    )
+
+
+def _warn_of_counters(source: str, role: str, counters: dict[str, bool]) -> None:
+    warn(
+        f"{source}: the {role}(s) {listing(counters)} look like a count of the rows, and are kept. "
+        "Where rows are sorted by class, such a column gives the class away."
     )
 
 
@@ -107,6 +163,11 @@ def _remaining(joined: Joined, taken: set[str], notes: list[str]) -> list[str]:
         if (named and unique) or (not view.header and counts_rows(values)):
             names.remove(name)
             notes.append(f"Column {name!r} only names the rows, so it is not used as an input.")
+    for name in [name for name in names if is_stamp(joined, name)]:
+        names.remove(name)
+        notes.append(
+            f"Column {name!r} only names or dates the rows, so it is not used as an input."
+        )
     if not names:
         raise InputError(
             f"{view.source} has no column left for the inputs. The baselines need the inputs "

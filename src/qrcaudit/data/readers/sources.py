@@ -1,6 +1,7 @@
 """Reading one part of a user's data, by the kind of its files."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +9,11 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.reading import tell, warn
 from qrcaudit.data.readers import binary
 from qrcaudit.data.readers.arrays import as_inputs, read_arrays
+from qrcaudit.data.readers.cells import listing
+from qrcaudit.data.readers.classes import check_present
 from qrcaudit.data.readers.joins import Joined, renamed
 from qrcaudit.data.readers.labels import TRAIN, part_named
 from qrcaudit.data.readers.layout import ID_NAME
@@ -17,17 +21,21 @@ from qrcaudit.data.readers.roles import Roles, read_roles
 from qrcaudit.data.readers.samples import Samples, in_part
 from qrcaudit.data.readers.table import Table, block_names, fold
 from qrcaudit.data.readers.tables import read_table, table_of_arrays
+from qrcaudit.data.readers.text import EncodingError
+from qrcaudit.data.readers.wishes import Wishes
 
 _IDX_NAME = re.compile(r"idx\d?([._-]|$)|ubyte", re.IGNORECASE)
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".npy", ".npz", ".xlsx", ".parquet")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".npy", ".npz", ".xlsx", ".parquet", ".json")
 _ARRAY_PAIRS = ({"x", "y"}, {"images", "labels"})
 
 
 class Reader:
     """Reads the training files first, then any test files in the same way."""
 
-    def __init__(self, roles: Roles) -> None:
+    def __init__(self, roles: Roles, wishes: Wishes, classes: Sequence[str]) -> None:
         self._roles = roles
+        self._wishes = replace(wishes, columns=roles.sought())
+        self._classes = classes
         self._training: Samples | None = None
         self._stems: list[tuple[str, int] | None] = []  # of the training files without names
 
@@ -48,6 +56,15 @@ class Reader:
             raise InputError(f"{labels} is not needed: {paths[0]} has labels. Leave labels out.")
         return [self._remember(self._read_images(path, labels)) for path in paths]
 
+    def _table(self, path: Path) -> Table:
+        try:
+            return read_table(path, self._wishes)
+        except EncodingError as error:
+            raise InputError(
+                f"{error} Or name its encoding with data.encoding, such as cp932 for Shift-JIS.",
+                "data.encoding",
+            ) from error
+
     def _remember(self, samples: Samples) -> Samples:
         self._training = self._training or samples
         return samples
@@ -59,18 +76,20 @@ class Reader:
             shape = self._training.x.shape[1:] if self._training else ()
             return read_image_folder(path, shape if len(shape) > 1 else None)
         if _kind(path) == "cifar":
-            return _of_arrays(str(path), *binary.read_cifar(path))
+            return self._of_arrays(str(path), *binary.read_cifar(path))
         x, labels = binary.read_idx(path), labels or _idx_labels(path)
         if _kind(labels) == "idx":
-            return _of_arrays(f"{path} with {labels}", x, binary.read_idx(labels))
-        table = read_table(labels)
-        return _of_arrays(f"{path} with {labels}", x, np.array(table.text(_label_column(table))))
+            return self._of_arrays(f"{path} with {labels}", x, binary.read_idx(labels))
+        table = self._table(labels)
+        return self._of_arrays(
+            f"{path} with {labels}", x, np.array(table.written(_label_column(table)))
+        )
 
     def _read_tables(self, paths: list[Path], labels: Path | None) -> list[Samples]:
         if len(paths) == 1 and not labels and paths[0].suffix.lower() == ".npz":
             return self._read_npz(paths[0])
         paths = [*paths, labels] if labels else paths
-        tables = [read_table(path) for path in paths]
+        tables = [self._table(path) for path in paths]
         bare = [_is_bare(path, table) for path, table in zip(paths, tables, strict=True)]
         if not self._training:
             self._stems = [
@@ -100,7 +119,7 @@ class Reader:
 
     def _read_columns(self, tables: list[Table], bare: list[bool]) -> Samples:
         roles = self._roles.like(self._training) if self._training else self._roles
-        return self._remember(read_roles(Joined(tables, roles.id, bare), roles))
+        return self._remember(read_roles(Joined(tables, roles.id, bare), roles, self._classes))
 
     def _read_npz(self, path: Path) -> list[Samples]:
         """Keys such as x_train and y_test make a table for each part."""
@@ -112,6 +131,8 @@ class Reader:
                 by_word.setdefault(word, {})[name] = array
         if all(len(named) < 2 for named in by_word.values()):
             by_word = {"train": arrays}
+        elif unsplit := [key for key in arrays if not all(_part_of_key(key))]:
+            warn(f"{path}: {listing(unsplit)} left out, for naming neither train nor test.")
         found = []
         for word in sorted(by_word, key=lambda word: (part_named(word), word)):
             source = f"{path} ({word})" if len(by_word) > 1 else str(path)
@@ -121,11 +142,17 @@ class Reader:
             found.append(samples)
         return found
 
+    def _of_arrays(self, source: str, x: Array, y: Array) -> Samples:
+        samples = _samples_of(source, x, y)
+        check_present(samples.labels, self._classes, lambda row: f"{source}, label {row + 1}")
+        tell(f"{source}: {len(x):,} samples of shape {samples.x.shape[1:]}.")
+        return samples
+
     def _read_keys(self, source: str, arrays: dict[str, Array]) -> Samples:
         folded = {fold(key): array for key, array in arrays.items()}
         if set(folded) in _ARRAY_PAIRS and self._roles in (Roles(), Roles(label=max(folded))):
             # Images stay in their own shape and type, at an eighth of a table's memory.
-            return self._remember(_of_arrays(source, folded[min(folded)], folded[max(folded)]))
+            return self._remember(self._of_arrays(source, folded[min(folded)], folded[max(folded)]))
         return self._read_columns([table_of_arrays(source, arrays)], [False])
 
 
@@ -169,12 +196,12 @@ def _idx_labels(path: Path) -> Path:
     )
 
 
-def _of_arrays(source: str, x: Array, y: Array) -> Samples:
+def _samples_of(source: str, x: Array, y: Array) -> Samples:
     x = as_inputs(x, source)
     if y.ndim == 2 and y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
         y = y.argmax(axis=1)
     if not y.ndim or y.size != len(y):
         raise InputError(f"{source}: the labels have the shape {y.shape}. Give one for each row.")
-    labels = table_of_arrays(source, {"label": y.ravel()}).text("label") if y.size else []
+    labels = table_of_arrays(source, {"label": y.ravel()}).written("label") if y.size else []
     names = () if x.ndim > 2 else tuple(block_names("x", x.shape[1:]))
     return Samples(source, x, labels, in_part(TRAIN, len(x)), input_names=names)

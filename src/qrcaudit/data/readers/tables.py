@@ -1,10 +1,6 @@
 """Reading a table from delimited text, a spreadsheet, Parquet or NumPy's files."""
 
-import re
-import zipfile
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +8,56 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError, require
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.reading import tell
 from qrcaudit.data.readers import limits
-from qrcaudit.data.readers.arrays import ARCHIVE_DAMAGE, read_arrays
-from qrcaudit.data.readers.cells import is_number, listing
+from qrcaudit.data.readers.arrays import read_arrays
+from qrcaudit.data.readers.cells import cell_text, is_number, listing
 from qrcaudit.data.readers.delimited import split_rows
+from qrcaudit.data.readers.json_tables import JSON_START, json_rows
 from qrcaudit.data.readers.layout import ID_NAME, build_table, counts_rows
 from qrcaudit.data.readers.table import Column, Table, block_names, fold, named_columns
 from qrcaudit.data.readers.text import PathLike, open_file, read_text
+from qrcaudit.data.readers.wishes import NO_WISHES, Wishes
+from qrcaudit.data.readers.workbooks import read_workbook
 
 __all__ = ["Table", "read_matrix", "read_table", "table_of_arrays"]
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_CELL_ADDRESS = re.compile(rb'<(?:\w{1,9}:)?c [^<>]{0,80}?r="([A-Z]{1,3})(\d{1,9})"')
 
 
-def read_table(path: PathLike) -> Table:
-    """Read a CSV, TSV, TXT, Excel, Parquet, .npy or .npz file."""
+def read_table(path: PathLike, wishes: Wishes = NO_WISHES) -> Table:
+    """Read a CSV, TSV, TXT or JSON file, compressed or not, or Excel, Parquet, .npy or .npz."""
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix in (".npy", ".npz"):
         return table_of_arrays(str(path), read_arrays(path))
     if suffix in (".parquet", ".pq"):
         return _read_parquet(path)
-    if path.is_file():
-        # Programs give text the suffix .xls, and people give workbooks the suffix .csv.
-        with open_file(path, limits.TEXT_BYTES) as file:
-            mark = file.read(4)
-        if mark in _WORKBOOK_MARKS:
-            return _read_workbook(path)
-    rows, separator = split_rows(read_text(path), str(path))
-    return build_table(str(path), rows, semicolons=separator == ";")
+    if is_workbook(path):
+        return read_workbook(path, wishes)
+    text = read_text(path, limits.TEXT_BYTES, wishes.encoding)
+    if JSON_START.match(text):
+        return build_table(str(path), json_rows(text, str(path), wishes), wishes=wishes)
+    rows, separator = split_rows(text, str(path))
+    return build_table(str(path), rows, separator == ";", wishes)
+
+
+def is_workbook(path: Path) -> bool:
+    """By content: programs give text the suffix .xls, and people give workbooks the suffix .csv."""
+    if not path.is_file() or path.suffix.lower() in (".zip", ".npz"):
+        return False
+    with open_file(path, limits.ARRAY_BYTES) as file:
+        return file.read(4) in _WORKBOOK_MARKS
 
 
 def read_matrix(path: PathLike) -> Array:
     """A file of numbers alone as a (rows, columns) array, without its header or index column."""
     table = read_table(path)
     names = table.names
-    return table.numbers(names[1:] if len(names) > 1 and _starts_with_index(table) else names)
+    if len(names) > 1 and _starts_with_index(table):
+        tell(f"{path}: column {names[0]!r} only names the rows.")
+        names = names[1:]
+    return table.numbers(names)
 
 
 def _starts_with_index(table: Table) -> bool:
@@ -64,6 +73,8 @@ def _starts_with_index(table: Table) -> bool:
 
 def table_of_arrays(source: str, arrays: dict[str, Array]) -> Table:
     """Arrays side by side, their columns named after their keys. Scalars are passed over."""
+    if scalars := [key for key, array in arrays.items() if not array.ndim]:
+        tell(f"{source}: the single value(s) {listing(scalars)} are not used.")
     arrays = {key: array for key, array in arrays.items() if array.ndim}
     lengths = Counter[int]()
     for array in arrays.values():
@@ -96,15 +107,7 @@ def _column(values: Array, source: str) -> Column:
 
 
 def _joined(values: list[Any]) -> str:
-    return "\0".join(map(_cell_text, values))
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float):
-        text = repr(value)
-        # A trailing zero keeps 1.234 from being read as a thousand beside decimal commas.
-        return text + "0" if text[-4:-3] == "." and "e" not in text else text.removesuffix(".0")
-    return "" if value is None else str(value).replace("\0", "")
+    return "\0".join(map(cell_text, values))
 
 
 def _read_parquet(path: Path) -> Table:
@@ -129,62 +132,3 @@ def _read_parquet(path: Path) -> Table:
         pairs.append((name, column.to_numpy() if plain else _joined(column.to_pylist())))
     index = tuple(name for name, _ in pairs if name.startswith("__index_level_"))
     return Table(str(path), named_columns(str(path), pairs), content.num_rows, index=index)
-
-
-def _read_workbook(path: Path) -> Table:
-    calamine = require("python_calamine", "tables", "Reading a spreadsheet")
-    with open_file(path, limits.WORKBOOK_BYTES) as file:
-        try:
-            if zipfile.is_zipfile(file):
-                _check_workbook_size(path)
-            file.seek(0)
-            book = calamine.CalamineWorkbook.from_filelike(file)
-            sheets = [
-                book.get_sheet_by_name(sheet.name)
-                for sheet in book.sheets_metadata
-                if sheet.visible == calamine.SheetVisibleEnum.Visible
-            ]
-        except (calamine.CalamineError, *ARCHIVE_DAMAGE) as error:
-            if isinstance(error, InputError):
-                raise
-            raise InputError(
-                f"{path} is damaged, locked, or not a spreadsheet. Save it again as .xlsx or CSV."
-            ) from error
-    sheets = [sheet for sheet in sheets if sheet.height]
-    if not sheets:
-        raise InputError(f"{path} is empty. Give a table with at least one row of values.")
-    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    limits.check_shape(path, sheet.height, sheet.width)
-    rows = enumerate(sheet.to_python(), sheet.start[0] + 1)
-    table = build_table(str(path), ((line, list(map(_cell_text, row))) for line, row in rows))
-    if len(sheets) == 1:
-        return table
-    note = f"{path} has {len(sheets)} sheets; only the largest, {sheet.name!r}, was read."
-    return replace(table, warnings=(note,))
-
-
-def _check_workbook_size(path: Path) -> None:
-    """A sheet is read as a full rectangle, so one far cell could exhaust the memory."""
-    with zipfile.ZipFile(path) as archive:
-        members = archive.infolist()
-        limits.check_bytes(path, sum(item.file_size for item in members), limits.WORKBOOK_BYTES)
-        for member in members:
-            if "worksheets/" in member.filename:
-                rows, letters = 0, set[bytes]()
-                for addresses in _cell_addresses(archive, member):
-                    letters.update(column for column, _ in addresses)
-                    rows = max(rows, *(int(row) for _, row in addresses))
-                last = max(letters, key=lambda column: (len(column), column), default=b"")
-                columns = sum((letter - 64) * 26**at for at, letter in enumerate(last[::-1]))
-                limits.check_shape(path, rows, columns)
-
-
-def _cell_addresses(
-    archive: zipfile.ZipFile, member: zipfile.ZipInfo
-) -> Iterator[list[tuple[bytes, bytes]]]:
-    with archive.open(member) as file:
-        tail = b""
-        while block := file.read(1 << 20):
-            if addresses := _CELL_ADDRESS.findall(tail + block):
-                yield addresses
-            tail = block[-128:]

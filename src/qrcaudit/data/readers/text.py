@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from qrcaudit.core.errors import InputError
+from qrcaudit.core.reading import warn
+from qrcaudit.data.readers import packed
 from qrcaudit.data.readers.limits import TEXT_BYTES, check_bytes
 
 PathLike = str | os.PathLike[str]
@@ -42,28 +44,50 @@ def open_file(path: PathLike, limit_bytes: int) -> Iterator[BinaryIO]:
         yield file
 
 
-def read_text(path: PathLike, limit_bytes: int = TEXT_BYTES) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file, with plain newlines and no BOM."""
+class EncodingError(InputError):
+    """Text in an encoding other than those that were tried."""
+
+
+def read_text(path: PathLike, limit_bytes: int = TEXT_BYTES, encoding: str | None = None) -> str:
+    """A file's text, unpacked, with plain newlines and no BOM.
+
+    With no `encoding`, the file is in UTF-8, UTF-16 or Windows-1252.
+    """
     with open_file(path, limit_bytes) as file:
         # A pipe reports no size, so the limit is also held while reading.
         content = bytearray()
-        while block := file.read(1 << 20):
-            content += block
-            check_bytes(path, len(content), limit_bytes)
-    text = _decode(content)
-    if text is None or "\0" in text or _CONTROL.search(text, 0, _SAMPLE):
+        try:
+            stream = packed.unpacked(file, Path(path), limit_bytes)
+            while block := stream.read(1 << 20):
+                content += block
+                check_bytes(path, len(content), limit_bytes)
+        except packed.DAMAGE as error:
+            raise InputError(f"{path} is damaged or cut short. Get a fresh copy.") from error
+    text = _decode(content, path, encoding)
+    if "\0" in text or _CONTROL.search(text, 0, _SAMPLE):
         raise InputError(f"{path} is not a text file, or is damaged. Save it as UTF-8 text.")
     text = text.lstrip("\ufeff").rstrip("\x1a")  # DOS ends a file with Ctrl-Z
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _decode(content: bytearray) -> str | None:
-    for encoding in _encodings(content):
+def _decode(content: bytearray, path: PathLike, named: str | None) -> str:
+    for encoding in (named,) if named else _encodings(content):
         try:
-            return content.decode(encoding)
-        except UnicodeDecodeError:
+            text = content.decode(encoding)
+        except UnicodeError:
             continue
-    return None
+        except LookupError:
+            raise InputError(
+                f"data.encoding cannot be {named!r}. Give a name such as cp932, gbk or cp1251.",
+                "data.encoding",
+            ) from None
+        if encoding == "cp1252" and not named and "\0" not in text:
+            warn(f"{path} is not UTF-8, so it is read as Windows-1252 (Western European) text.")
+        return text
+    if b"\0" in content[:_SAMPLE] and not named:
+        raise InputError(f"{path} is not a text file, or is damaged. Save it as UTF-8 text.")
+    tried = named or "UTF-8 or Windows-1252"
+    raise EncodingError(f"{path} is not in the encoding {tried}. Save it as UTF-8 text.")
 
 
 def _encodings(content: bytearray) -> tuple[str, ...]:

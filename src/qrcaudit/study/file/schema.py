@@ -28,6 +28,9 @@ class Files(StudyTable):
     id: str | None = None
     group: str | None = None
     split: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    classes: Texts | None = None
 
 
 def _as_files(value: Any) -> Any:
