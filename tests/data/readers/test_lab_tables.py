@@ -116,6 +116,8 @@ def test_a_sweep_is_kept_only_by_name(tmp_path):
     ("labels", "classes", "count", "says"),
     [
         ("AA Aa aa", None, 3, "separate classes"),
+        ("AA Aa aa other", None, 4, "separate classes"),
+        ("odd odd. \uff4fdd even", None, 2, "one class"),
         ("+1 1 -1 1.0", None, 2, "one class"),
         ("Cat cat dog", None, 2, "'Cat' (8), 'cat' (8) are read as one"),
         ("CO Co Ni", "CO,Co,Ni", 3, "CO (8), Co (8)"),

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from unicodedata import normalize
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.reading import warn
@@ -37,11 +38,11 @@ def check_present(labels: list[str], named: Sequence[str], place: Callable[[int]
 def class_keys(labels: Sequence[str], named: Sequence[str], source: str) -> dict[str, str]:
     """For each spelling, a key that the spellings of one class share. Merges are announced."""
     counts = Counter(labels)
-    keys = {label: _value(label) for label in counts}
+    keys = _without_slips({label: _value(label) for label in counts})
     if named:
         keys = {label: _listed(label, named, source) for label in counts}
     elif _case_matters(keys):
-        keys = {label: f"{folded} {label}" for label, folded in keys.items()}
+        keys = {label: f"{folded} {_tidy(label)}" for label, folded in keys.items()}
         warn(
             f"{source}: the labels {listing(counts)} are separate classes, though some differ only "
             "in letter case. To merge them, list the classes (--classes, or data.classes)."
@@ -66,6 +67,17 @@ def _value(label: str) -> str:
     return f"{Decimal(folded).normalize() + 0:f}"
 
 
+def _tidy(label: str) -> str:
+    return " ".join(normalize("NFKC", label).split()).removesuffix(".")
+
+
+def _without_slips(keys: dict[str, str]) -> dict[str, str]:
+    """A label in full-width letters, or with a full stop after it, joins its plain form."""
+    known = set(keys.values())
+    plain = {folded: _tidy(folded) for folded in known}
+    return {label: plain[old] if plain[old] in known else old for label, old in keys.items()}
+
+
 def _spellings(keys: dict[str, str]) -> list[list[str]]:
     found = defaultdict(list)
     for label, folded in keys.items():
@@ -79,9 +91,9 @@ def _case_matters(keys: dict[str, str]) -> bool:
     cased = [
         group
         for group in groups
-        if len({" ".join(label.split()) for label in group if label[:1].isalpha()}) > 1
+        if len({_tidy(label) for label in group if label[:1].isalpha()}) > 1
     ]
-    return bool(cased) and (len(groups) == 1 or all(map(_GENOTYPE.fullmatch, keys.values())))
+    return any(len(groups) == 1 or _GENOTYPE.fullmatch(keys[group[0]]) for group in cased)
 
 
 def _listed(label: str, named: Sequence[str], source: str) -> str:
