@@ -2,7 +2,8 @@
 
 A feature is the label in disguise if it is a code for the class, up to a little jitter: the
 class explains at least 99.5% of its variance, in all rows or in one part of the split. A strong
-honest feature can come near that, so a weaker likeness is only a warning.
+honest feature can come near that, so a weaker likeness is only a warning. A feature may also
+remember the inputs of other rows, or be given in units so small that a readout would drop it.
 """
 
 from collections.abc import Sequence
@@ -12,14 +13,22 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.data.dataset import Dataset
+from qrcaudit.data.readers.cells import listing
 from qrcaudit.data.readers.labels import disguise_notes, disguised, recoded
+from qrcaudit.study.models.hidden_memory import Memory, find_memory
 
 _ROUNDING = 1e-6  # the share of variance that a few printed digits leave unexplained
 _MOST_ROWS, _MOST_INPUTS = 4000, 1000
+_NARROW = 8, 64  # with more inputs or features, half as many rows are searched for memory
+_STRETCHES, _STRETCH_ROWS = 3, 800
+_ROUND_OFF = 1e-12  # the readout drops a column whose spread is a smaller share of its size
+_MARGIN = 100  # the spread in a replicate's training rows can be below that in all rows
+_SMALL = 1e-6  # a column with larger values, beside the others, is not in tiny units
 
 
 def screened(dataset: Dataset, features: Array, names: Sequence[str]) -> Dataset:
     """The data set with these measured features, and with what is suspect about them."""
+    features, unit_notes = _in_usable_units(features, names)
     sizes = [len(dataset.x_train), len(dataset.x_test)]
     parts = np.repeat(np.arange(3), [*sizes, dataset.rows - sum(sizes)])
     suspects = np.flatnonzero(disguised(features, dataset.labels, parts))
@@ -30,13 +39,89 @@ def screened(dataset: Dataset, features: Array, names: Sequence[str]) -> Dataset
             "Every measured feature is a linear function of the inputs, so they show no quantum "
             "effect. Any gain comes from how the inputs were chosen or weighted."
         )
+    memory = _memory(features, dataset)
+    clause = memory.clause(names[memory.feature]) if memory else None
+    if memory and not memory.certain:
+        notes.append(
+            f"In the order of the file, {clause}. If the rows are a time series, give the "
+            "baselines those inputs as further columns."
+        )
     return replace(
         dataset,
         measured=features,
         measured_names=tuple(names),
         disguised=tuple(names[k] for k in codes.tolist()),
-        warnings=tuple(dict.fromkeys([*dataset.warnings, *notes])),
+        warnings=tuple(dict.fromkeys([*dataset.warnings, *unit_notes, *notes])),
+        hidden_memory=clause if memory and memory.certain else None,
     )
+
+
+def _in_usable_units(features: Array, names: Sequence[str]) -> tuple[Array, list[str]]:
+    """Scale up the columns that the readout would mistake for round-off, and name the true ones."""
+    high, low = features.max(axis=0).astype(float), features.min(axis=0).astype(float)
+    size, span = np.maximum(high, -low), high - low
+    unit = min(1.0, float(size.max()))
+    round_off = (span > 0) & (span <= _ROUND_OFF * size)
+    tiny = np.zeros_like(round_off)
+    for k in np.flatnonzero((span > 0) & ~round_off & (span <= _SMALL * unit)):
+        spread = float(size[k] * (features[:, k] / size[k]).std())
+        dropped = spread <= _ROUND_OFF * unit
+        if size[k] > _SMALL * unit or (dropped and _is_cancellation(features[:, k], unit)):
+            round_off[k] = dropped
+        else:
+            tiny[k] = spread <= _MARGIN * _ROUND_OFF * unit
+    notes = []
+    if tiny.any():
+        features = features.astype(float)
+        features[:, tiny] = features[:, tiny] / size[tiny] * unit
+        notes.append(
+            f"The measured feature(s) {listing(names[k] for k in np.flatnonzero(tiny))} are in "
+            "far smaller units than the others, and were scaled up so that the readout uses them. "
+            "If they are only round-off about zero, leave them out."
+        )
+    if round_off.any():
+        notes.append(
+            f"The measured feature(s) {listing(names[k] for k in np.flatnonzero(round_off))} are "
+            "constant up to round-off, so the readout ignores them."
+        )
+    return features, notes
+
+
+def _is_cancellation(column: Array, unit: float) -> bool:
+    """Whether the values have only a few bits, as when sums of order one should cancel to zero."""
+    bits = np.frexp(column[column != 0].astype(float))[0] * 2**12
+    few = np.mean(np.abs(bits - np.round(bits)) < 0.01) > 0.5
+    return bool(few and np.abs(column).max() <= 1e-13 * unit)
+
+
+def _memory(features: Array, dataset: Dataset) -> Memory | None:
+    """The strongest evidence in any order in which a reservoir may have been fed the rows."""
+    by_part = np.arange(dataset.rows)
+    in_file = by_part if dataset.places is None else np.argsort(dataset.places)
+    orders = [in_file] if np.array_equal(in_file, by_part) else [in_file, by_part]
+    if dataset.groups is not None:
+        groups = dataset.groups[in_file]
+        if np.count_nonzero(np.diff(groups)) >= 2 * len(np.unique(groups)):  # they take turns
+            orders.insert(1, in_file[np.argsort(groups, kind="stable")])
+    narrow = dataset.columns <= _NARROW[0] and features.shape[1] <= _NARROW[1]
+    step = 1 + (dataset.columns - 1) // _MOST_INPUTS
+    suspicion = None
+    for order in orders:
+        rows = _stretches(order, _STRETCH_ROWS if narrow else _STRETCH_ROWS // 2)
+        pieces = np.array_split(rows, 1 + len(rows) // 100)
+        inputs = np.vstack([dataset.inputs(piece)[:, ::step].astype(float) for piece in pieces])
+        memory = find_memory(inputs, features[rows], dataset.labels[rows])
+        if memory and memory.certain:
+            return memory
+        suspicion = suspicion or memory
+    return suspicion
+
+
+def _stretches(order: Array, length: int) -> Array:
+    if len(order) <= _STRETCHES * length:
+        return order
+    starts = np.linspace(0, len(order) - length, _STRETCHES).astype(int)
+    return np.concatenate([order[start : start + length] for start in starts])
 
 
 def _are_linear(features: Array, dataset: Dataset) -> bool:
