@@ -21,12 +21,12 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 
-FEWEST_ROWS = 60
+_FEWEST_ROWS = 60
 _LONGEST_LAG = 50
 _AVERAGES = (2, 6, 20)  # decay times, in rows, of the running means that stand for a slow memory
 _MOST_INPUTS, _MOST_OWN_INPUTS, _MOST_FEATURES, _MOST_BASIS = 50, 128, 400, 120
-_FINALISTS, _STRETCHES = 40, 6
-_CERTAIN, _SUSPECT, _ONE_SIDED = 8.0, 6.5, 4.0  # standard errors; about a million pairs are tried
+_FINALISTS, _STRETCHES = 30, 6
+_CERTAIN, _SUSPECT, _PLAUSIBLE = 8.0, 6.5, 4.0  # standard errors; about a million pairs are tried
 _WEAKEST = 0.2  # a smaller correlation is only a suspicion, however many rows show it
 _LEAST_REMAINDER = 1e-5  # a feature that its own row explains better is not searched
 _NEWS = 1e-3  # the least share of another row's input that the row's own inputs must leave open
@@ -55,7 +55,7 @@ class Memory:
 def find_memory(inputs: Array, features: Array, labels: Array) -> Memory | None:
     """The strongest evidence of memory in a few thousand consecutive rows, if there is any."""
     inputs = inputs[:, np.ptp(inputs, axis=0) > 0]
-    if len(inputs) < FEWEST_ROWS or not inputs.shape[1] or _is_sweep(inputs):
+    if len(inputs) < _FEWEST_ROWS or not inputs.shape[1] or _is_sweep(inputs):
         return None
     table = _Table(inputs, features, labels)
     if not len(table.columns):
@@ -75,6 +75,7 @@ class _Proposal:
     mirror: Array  # the same function, on the other side
     shadow: Array  # the same function of what the row's own inputs predict of those inputs
     fitted: bool = False
+    product: bool = False
 
 
 class _Table:
@@ -117,10 +118,11 @@ class _Table:
                 scores = np.abs(targets @ terms.T) / np.sqrt(self.rows * np.maximum(power, 1.0))
                 target, term = map(int, np.unravel_index(scores.argmax(), scores.shape))
                 promise = float(scores[target, term])
-                if promise**2 * self.rows > _ONE_SIDED**2:
+                if promise**2 * self.rows > _PLAUSIBLE**2:
                     banks = (bank, factors[-side], self._factors(seen[side][1], nearer[side][1]))
                     signal, mirror, shadow = (b[first[term]] * b[second[term]] for b in banks)
-                    yield _Proposal(promise, target, side * lag, spread, signal, mirror, shadow)
+                    where = promise, target, side * lag, spread
+                    yield _Proposal(*where, signal, mirror, shadow, product=bool(second[term]))
             if len(self.x) > 1 and (spread or lag <= 2):
                 yield from self._mixtures(seen, lag, spread)
             nearer = seen
@@ -212,20 +214,27 @@ class _Table:
             signal, mirror = -signal, -mirror
         # Stretches that are weighted by each other spread the chance correlations wider.
         discount = 1.3 if proposal.fitted else 1.0
-        size, strength = self._evidence(target, signal)
+        size, plain = self._evidence(target, signal)
+        if plain < _PLAUSIBLE * discount:
+            return None
+        # Slow series agree by chance more often than their count of independent rows admits.
+        sharp = _whitened(np.array([target, signal, signal - mirror]), self.basis)
+        strength = max(self._evidence(sharp[0], sharp[1])[1], (1.0 if size > 0.9 else 0.6) * plain)
         strength /= discount
         if strength < _SUSPECT or self._shared_by_neighbours(target, signal):
             return None
-        one_sided = (
-            target @ mirror < 0.7 * (target @ signal)
-            and self._evidence(target, signal - mirror)[1] >= _ONE_SIDED * discount
-        )
+        contrast = self._evidence(target, signal - mirror)[1]
+        if size > 0.8:  # a slow memory has too few independent rows until it is whitened
+            contrast = max(contrast, self._evidence(sharp[0], sharp[2])[1])
+        one_sided = contrast >= _PLAUSIBLE * discount and target @ mirror < 0.7 * (target @ signal)
         if not one_sided and size < 0.5:
             return None
-        certain = one_sided and self.complete and strength >= _CERTAIN and size >= _WEAKEST
+        # Memory fades, so a long lag is less plausible and has to explain more.
+        weakest = _WEAKEST if abs(proposal.lag) <= 5 else 0.8 if proposal.product else 0.4
+        certain = one_sided and self.complete and strength >= _CERTAIN and size >= weakest
         # Three or more classes that take turns give the rows a direction, too.
         if certain and size < 0.9 and len(np.unique(self.labels)) > 2:
-            certain = self._evidence(*map(self._within_classes, (target, signal)))[1] >= _ONE_SIDED
+            certain = self._evidence(*map(self._within_classes, (target, signal)))[1] >= _PLAUSIBLE
         column = int(self.columns[proposal.target])
         return Memory(column, proposal.lag, proposal.spread, bool(certain), strength)
 
@@ -245,9 +254,7 @@ class _Table:
         alike = 1 + 2 * max(echo[lasting].sum(), echo[:window] @ np.linspace(1, 0, window), 0.0)
         # Remainders that are large in the same few rows agree more easily by chance.
         bunching = max(1.0, float(np.square(pair).prod(axis=0).mean()) / (1 + 2 * size**2))
-        # Slow remainders can have lost a whole independent row to each column of the basis.
-        free = max(self.rows / alike - self.basis.shape[1], 0.45 * self.freedom / alike)
-        independent = max(free / bunching - 3, 0.0)
+        independent = max(self.freedom / (alike * bunching) - 3, 0.0)
         return size, float(np.arctanh(size) * np.sqrt(independent))
 
     def _shared_by_neighbours(self, a: Array, b: Array) -> bool:
@@ -312,6 +319,22 @@ def _own_basis(x: Array) -> Array:
         lines.append(np.cos(rates @ x + random.uniform(0, 2 * np.pi, (room, 1))))
     stacked = np.vstack(lines)
     return _leading(stacked, len(stacked)).T / np.sqrt(rows)
+
+
+def _whitened(lines: Array, basis: Array) -> Array:
+    """Generalized least squares: the remainders, filtered so that the first line's is white."""
+    past = np.array([lines[0, 1:-1], lines[0, :-2]])
+    gram = past @ past.T + 1e-3 * (lines[0] @ lines[0]) * np.eye(2)
+    one, two = np.linalg.solve(gram, past @ lines[0, 2:]).tolist()
+    if abs(one) + abs(two) < 0.2:
+        return lines
+    both = np.vstack([lines, basis.T])
+    both[:, 2:] -= one * both[:, 1:-1] + two * both[:, :-2]
+    both[:, :2] = 0
+    lines, own = both[: len(lines)], both[len(lines) :]
+    return np.asarray(
+        lines - np.linalg.solve(own @ own.T + 1e-9 * np.eye(len(own)), own @ lines.T).T @ own
+    )
 
 
 def _leading(lines: Array, count: int) -> Array:

@@ -8,6 +8,7 @@ remember the inputs of other rows, or be given in units so small that a readout 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -75,13 +76,13 @@ def _in_usable_units(features: Array, names: Sequence[str]) -> tuple[Array, list
         features = features.astype(float)
         features[:, tiny] = features[:, tiny] / size[tiny] * unit
         notes.append(
-            f"The measured feature(s) {listing(names[k] for k in np.flatnonzero(tiny))} are in "
+            f"The measured feature(s) {listing(compress(names, tiny))} are in "
             "far smaller units than the others, and were scaled up so that the readout uses them. "
             "If they are only round-off about zero, leave them out."
         )
     if round_off.any():
         notes.append(
-            f"The measured feature(s) {listing(names[k] for k in np.flatnonzero(round_off))} are "
+            f"The measured feature(s) {listing(compress(names, round_off))} are "
             "constant up to round-off, so the readout ignores them."
         )
     return features, notes
