@@ -27,7 +27,6 @@ _AVERAGES = (2, 6, 20)  # decay times, in rows, of the running means that stand 
 _MOST_INPUTS, _MOST_OWN_INPUTS, _MOST_FEATURES, _MOST_BASIS = 50, 128, 400, 120
 _FINALISTS, _STRETCHES = 30, 6
 _CERTAIN, _SUSPECT, _PLAUSIBLE = 8.0, 6.5, 4.0  # standard errors; about a million pairs are tried
-_WEAKEST = 0.2  # a smaller correlation is only a suspicion, however many rows show it
 _LEAST_REMAINDER = 1e-5  # a feature that its own row explains better is not searched
 _NEWS = 1e-3  # the least share of another row's input that the row's own inputs must leave open
 
@@ -76,6 +75,15 @@ class _Proposal:
     shadow: Array  # the same function of what the row's own inputs predict of those inputs
     fitted: bool = False
     product: bool = False
+
+    @property
+    def weakest(self) -> float:
+        """The correlation below which this is only a suspicion, however many rows show it."""
+        if self.product and self.lag < 0:  # deterministic inputs fix their own future
+            return 0.95
+        if abs(self.lag) > 5:  # memory fades, so a long lag has to explain more
+            return 0.8 if self.product else 0.4
+        return 0.2
 
 
 class _Table:
@@ -221,7 +229,10 @@ class _Table:
         sharp = _whitened(np.array([target, signal, signal - mirror]), self.basis)
         strength = max(self._evidence(sharp[0], sharp[1])[1], (1.0 if size > 0.9 else 0.6) * plain)
         strength /= discount
-        if strength < _SUSPECT or self._shared_by_neighbours(target, signal):
+        if strength < _SUSPECT - (size > 0.8):
+            return None
+        shared = self._shared_by_neighbours(target, signal)
+        if shared and (size < 0.9 or proposal.lag < 0):
             return None
         contrast = self._evidence(target, signal - mirror)[1]
         if size > 0.8:  # a slow memory has too few independent rows until it is whitened
@@ -229,9 +240,8 @@ class _Table:
         one_sided = contrast >= _PLAUSIBLE * discount and target @ mirror < 0.7 * (target @ signal)
         if not one_sided and size < 0.5:
             return None
-        # Memory fades, so a long lag is less plausible and has to explain more.
-        weakest = _WEAKEST if abs(proposal.lag) <= 5 else 0.8 if proposal.product else 0.4
-        certain = one_sided and self.complete and strength >= _CERTAIN and size >= weakest
+        strong = strength >= _CERTAIN and size >= proposal.weakest
+        certain = strong and one_sided and self.complete and not shared
         # Three or more classes that take turns give the rows a direction, too.
         if certain and size < 0.9 and len(np.unique(self.labels)) > 2:
             certain = self._evidence(*map(self._within_classes, (target, signal)))[1] >= _PLAUSIBLE
