@@ -62,9 +62,14 @@ def test_weakening_a_baseline_leaves_traces(tmp_path):
     weak = {"random-features": {"tune": {"input_scale": {"log": [200, 1000]}}}}
     audit = run_here(tiny(replicates=6, baselines=weak), tmp_path)
     assert audit.post_hoc
+    found = claim(audit, "matched")
+    assert (found.verdict, found.appeal.overturned) == ("unresolved", "advantage")
+    assert found.appeal.settings["input_scale"] < 20
+    audit = run_here(tiny(replicates=6, baselines=weak, audit={"appeal": False}), tmp_path)
     assert claim(audit, "matched").verdict == "advantage"
-    assert "Only random-features ran" in audit.ladder[0].answer
-    assert {"customised", "large-gain"} <= {notice.kind for notice in audit.notices}
+    assert "this classical feature map" in audit.ladder[0].question
+    assert {"customised", "large-gain", "no-appeal"} <= {notice.kind for notice in audit.notices}
+    assert any("appeal was changed" in notice.text for notice in audit.notices)
     other = run_here(tiny(baselines={"esn": {}}, budget={"trials": 2}), tmp_path)
     assert any("random-features was dropped" in notice.text for notice in other.notices)
 

@@ -40,8 +40,8 @@ def test_scores_match_scikit_learn(finished):
         "balanced-accuracy": metrics.balanced_accuracy_score,
     }
     scores = [score for score in audit.scores if score.metric in oracles]
-    assert len(scores) == 15
-    for score in scores:
+    assert len(scores) == 21
+    for score in [score for score in scores if score.model in predictions]:
         each = [oracles[score.metric](labels, row) for row in predictions[score.model]]
         assert score.mean == pytest.approx(np.mean(each))
 
@@ -50,10 +50,12 @@ def test_scores_match_scikit_learn(finished):
 def test_the_audit_applies_the_rule_of_compare_and_counts_the_metrics(finished, metric):
     folder, audit = finished
     labels, outputs = stored(folder, "probabilities" if metric == "log-loss" else "predictions")
-    expected = compare(labels, outputs["quantum"], {"svm": outputs["rbf-svm"]}, metric, cells=4)
-    (found,) = (f for f in audit.claims if (f.claim, f.metric) == ("practical", metric))
+    expected = compare(
+        labels, outputs["quantum"], {"map": outputs["random-features"]}, metric, cells=4
+    )
+    (found,) = (f for f in audit.claims if (f.claim, f.metric) == ("matched", metric))
     assert (found.lower, found.upper) == pytest.approx((expected.lower, expected.upper))
-    assert found.verdict == expected.verdict
+    assert ((found.appeal and found.appeal.overturned) or found.verdict) == expected.verdict
 
 
 def test_a_claim_whose_baselines_did_not_run_is_absent(finished):
@@ -163,8 +165,9 @@ def test_a_simulable_chain_is_never_beyond_simulation(tmp_path):
     assert found.gains[0].lower > 0.1
     assert (found.verdict, found.upper) == ("no-advantage", 0.0)
     assert any("free fermions" in notice.text for notice in audit.notices)
+    assert "+0.0" not in audit.ladder[0].detail and found.measured.lower == found.gains[0].lower
     dense = tiny(replicates=4, baselines=poor, quantum={"params": {"couplings": "all-to-all"}})
-    audit = run_here(dense, tmp_path / "dense")
+    audit = run_here({**dense, "audit": {"appeal": False}}, tmp_path / "dense")
     assert claim(audit, "beyond-simulation").verdict == "advantage"
     assert {notice.kind for notice in audit.notices} & {"simulable", "small"} == {"small"}
 
@@ -241,7 +244,7 @@ def test_the_rydberg_control_can_tell_the_sign_of_an_input(tmp_path):
         "blind": {"model": "non-entangling", "params": {"offset": 0.0}},
     }
     audit = run_here(tiny(quantum={"model": "rydberg"}, baselines=baselines), tmp_path)
-    fair, blind = claim(audit, "entanglement").gains
+    fair, blind, _ = claim(audit, "entanglement").gains
     assert fair.estimate < 0.05 < 0.2 < blind.estimate
 
 

@@ -72,6 +72,7 @@ def test_four_trials_give_a_strong_baseline(name, digits):
     fold, labels = digits
     baseline, fit = BASELINES[name], tuned(name, fold, 36)
     floor = 0.78 if name == "linear" else 0.94 if baseline.classifier else 0.89
+    floor = 0.9 if name == "boosted-trees" else floor  # trees suit rotated inputs poorly
     assert np.mean(fit.arrays["predictions"] == labels) > floor
     assert fit.cost.operations > 0 and fit.cost.memory > 0
     assert 0 < baseline.seconds(900, 300, 8, 36) < baseline.seconds(9000, 3000, 8, 36)
@@ -81,7 +82,11 @@ def test_four_trials_give_a_strong_baseline(name, digits):
 @pytest.mark.parametrize("name", BASELINES)
 def test_scikit_learn_accepts_it(name):
     settings = {"iterations": 2} if name == "feedback-esn" else {}
-    check_estimator(make(name, 6, **settings), on_skip=None)
+    settings |= {"rounds": 8} if name == "boosted-trees" else {}
+    unweighted = {
+        "check_sample_weight_equivalence_on_dense_data": "inputs are normalised without weights"
+    }
+    check_estimator(make(name, 6, **settings), expected_failed_checks=unweighted, on_skip=None)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +98,7 @@ def test_rows_are_independent_and_the_seed_fixes_the_result(name, settings):
     whole = output(model, FOLD.x_test)
     np.testing.assert_allclose(output(model, FOLD.x_test[order]), whole[order], atol=1e-10)
     np.testing.assert_array_equal(output(make(name, **settings).fit(X, Y), FOLD.x_test), whole)
-    if name in MAPS:
+    if name in MAPS and name != "trig-products":  # it draws nothing
         assert not np.allclose(output(make(name, seed=1, **settings).fit(X, Y), FOLD.x_test), whole)
 
 

@@ -171,7 +171,9 @@ def test_many_inputs_and_wide_features(tmp_path):
         (("--counts", "c.json"), "--counts needs --bit-order"),
     ],
 )
-def test_errors_speak_of_flags(tmp_path, flags, message):
+def test_errors_speak_of_flags(tmp_path, monkeypatch, flags, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "c.json").write_text('{"01": 1}')
     table = write_table(tmp_path / "t.csv", x=X, q=NOISE, y=EASY)
     finished = cli(
         "check", table, "--label", "y", "--inputs", "x*", *flags, "--out", tmp_path / "r"

@@ -53,8 +53,8 @@ def test_each_engine_is_compiled_once_while_classical_tasks_run():
     assert all(len({task.fold for task in job}) == 1 for job in jobs)
     engines = [{work.estimates[task.key].engine for task in job} for job in jobs]
     used = set().union(*engines) - {None}
-    assert len(used) == 2 and set().union(*engines[:2]) == used
-    assert engines[2:10] == [{None}] * 8
+    assert len(used) == 3 and set().union(*engines[:3]) == used
+    assert engines[3:11] == [{None}] * 8
 
 
 def test_only_the_modules_in_use_are_sent_to_a_cluster(tmp_path):

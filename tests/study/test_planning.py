@@ -12,7 +12,7 @@ def planned(**changes):
 def test_cells_share_their_baselines_and_controls():
     plan, work = planned(quantum={"grid": {"g": [0.5, 2], "time": [0.3, 1]}})
     assert [cell.label for cell in plan.cells][:2] == ["g=0.5, time=0.3", "g=0.5, time=1.0"]
-    assert len(work.tasks) == 3 * (4 + 4)
+    assert len(work.tasks) == 3 * (4 + 4 + 4)  # the product state has the cell's couplings
 
 
 def test_a_task_does_not_depend_on_its_place_in_the_grid():

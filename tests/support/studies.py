@@ -5,11 +5,11 @@ import io
 from dataclasses import dataclass
 from unittest import mock
 
+from traps.inline import InlineExecutor
+
 from qrcaudit.audit.referee import audit_run
 from qrcaudit.cli.main import main
 from qrcaudit.run import coordinator
-from qrcaudit.run.executors import Executor
-from qrcaudit.run.worker import run_job
 from qrcaudit.study.file.load import load_study
 from qrcaudit.study.planning import make_plan
 
@@ -34,26 +34,6 @@ def tiny(**changes):
         merge = isinstance(value, dict) and key in study and key != "baselines"
         study[key] = {**study[key], **value} if merge else value
     return {key: value for key, value in study.items() if value is not None}
-
-
-class InlineExecutor(Executor):
-    """Runs jobs in this process, which spares a test the start-up of workers."""
-
-    def __init__(self):
-        self.results = {}
-
-    def slots(self):
-        return 1
-
-    def submit(self, ticket, job):
-        self.results[ticket] = run_job(job)
-
-    def collect(self):
-        results, self.results = self.results, {}
-        return results
-
-    def close(self):
-        self.results = {}
 
 
 def inline():

@@ -129,7 +129,7 @@ def _audit(evidence: Evidence, rule: Rule) -> Audit:
         )
         for arm in filter(evidence.complete, [*cell.arms, *[either] * cell.softmax]):
             scores += scorer.scores(cell, arm)
-            tunings.append(scorer.tuning(cell, arm))
+        tunings += [scorer.tuning(cell, arm) for arm in filter(evidence.complete, cell.arms)]
 
     context = Context(evidence, parity, rule, cases, history.family)
     findings = [

@@ -35,6 +35,7 @@ _KEYS = {
     "shift": "data.shift_path",
     "components": "data.components",
     "train": "data.train",
+    "folds": "data.folds",
     "metric": "budget.metric",
     "trials": "budget.trials",
     "replicates": "replicates",
@@ -70,8 +71,11 @@ def check(
         int | None, option("Reduce the baselines' inputs by PCA, if the reservoir's were.")
     ] = None,
     train: Annotated[int | None, option("Training rows. [default: up to 4000]")] = None,
+    folds: Annotated[
+        int | None, option("Cross-fit in this many parts, so that every row is tested.")
+    ] = None,
     metric: Annotated[
-        str | None, option("accuracy (default), macro-f1, balanced-accuracy or log-loss.")
+        str | None, option("accuracy (default), macro-f1, balanced-accuracy, auroc or log-loss.")
     ] = None,
     replicates: Annotated[int | None, option("Draws of the training rows. [default: 16]")] = None,
     trials: Annotated[int | None, option("Settings that a baseline tries. [default: 8]")] = None,

@@ -233,7 +233,7 @@ class _Planner:
             dataset.class_names,
             dataset.warnings,
             dataset.disguised,
-            None,
+            dataset.hidden_memory,
             fold.folds,
             self._budget(dataset).unequal,
         )

@@ -218,7 +218,7 @@ def image_files(kind, folder):
 def test_images_with_unequal_classes(tmp_path, kind):
     audit = run_here(own_data(path=image_files(kind, tmp_path), components=3), tmp_path / "run")
     (data,) = audit.plan.datasets.values()
-    assert data["classes"] == (["0", "1"] if kind == "idx" else ["cat", "dog"])
+    assert data.classes == (("0", "1") if kind == "idx" else ("cat", "dog"))
     assert min(score.mean for score in audit.scores if score.metric == "accuracy") > 0.9
 
 

@@ -1,0 +1,1 @@
+"""Studies whose right verdict is known by construction. Run them with `python -m traps`."""

@@ -1,0 +1,30 @@
+"""All the traps, and the running of one."""
+
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from qrcaudit import audit_run
+from qrcaudit.audit.referee import Audit
+from qrcaudit.core.reading import listening
+from qrcaudit.run import coordinator
+from qrcaudit.study.file.load import load_study
+from qrcaudit.study.planning import make_plan
+from traps import baselines, entanglement, samples, tuning  # noqa: F401  (they register traps)
+from traps.inline import InlineExecutor
+from traps.kit import TRAPS, Right, Setup, faults
+
+
+def spring(name: str, seed: int, folder: Path, **changes: Any) -> tuple[Audit, Right, list[str]]:
+    """Build and run a trap, with the standard baselines and budget unless it says otherwise."""
+    folder.mkdir(parents=True, exist_ok=True)
+    setup = Setup(folder, np.random.default_rng(seed))
+    right = TRAPS[name](setup)
+    study = {**setup.study, "seed": seed, **changes}
+    study["quantum"]["diagnostics"] = False
+    with listening(), mock.patch.object(coordinator, "_executor", lambda *_: InlineExecutor()):
+        coordinator.execute(*make_plan(load_study(study)), folder / "run")
+    audit = audit_run(folder / "run")
+    return audit, right, faults(audit, right)
