@@ -4,6 +4,7 @@ Measured features are one fixed draw, while a random baseline is averaged over i
 small width the draws differ by many points, and a lucky one would pass for an advantage.
 """
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,13 +18,11 @@ DRAWS = 32
 _ROWS = 1000
 
 
+@dataclass(eq=False, repr=False)
 class BestDraw(TransformerMixin, BaseEstimator):
-    def __init__(
-        self, width: int = 8, input_scale: float = 1.0, random_state: int | None = None
-    ) -> None:
-        self.width = width
-        self.input_scale = input_scale
-        self.random_state = random_state
+    width: int = 8
+    input_scale: float = 1.0
+    random_state: int | None = None
 
     def fit(self, X: Array, y: Array) -> Self:
         x, targets = X[:_ROWS], y[:_ROWS, None] == np.unique(y)

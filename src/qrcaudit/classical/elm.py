@@ -1,5 +1,6 @@
 """An extreme learning machine: features tanh(input_scale · W u + bias · b), W and b random."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,12 @@ from qrcaudit.classical.base import FeatureMap, dense_cost, projections
 from qrcaudit.core.fitting import Array
 
 
+@dataclass(eq=False, repr=False)
 class ExtremeLearningMachine(FeatureMap):
-    def __init__(
-        self,
-        width: int = 36,
-        input_scale: float = 0.5,
-        bias: float = 0.7,
-        random_state: Any = None,
-    ) -> None:
-        self.width = width
-        self.input_scale = input_scale
-        self.bias = bias
-        self.random_state = random_state
+    width: int = 36
+    input_scale: float = 0.5
+    bias: float = 0.7
+    random_state: Any = None
 
     def _draw(self, inputs: int) -> None:
         self._check_numbers("input_scale", "bias", zero=True)

@@ -8,6 +8,7 @@ so that number is also its norm. Every row starts afresh.
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,24 +17,15 @@ from qrcaudit.classical.base import FeatureMap, orthonormal, projections
 from qrcaudit.core.fitting import Array, Cost
 
 
+@dataclass(eq=False, repr=False)
 class EchoStateNetwork(FeatureMap):
-    def __init__(
-        self,
-        width: int = 36,
-        input_scale: float = 0.5,
-        spectral_radius: float = 0.5,
-        leak: float = 0.9,
-        bias: float = 0.5,
-        steps: int = 3,
-        random_state: Any = None,
-    ) -> None:
-        self.width = width
-        self.input_scale = input_scale
-        self.spectral_radius = spectral_radius
-        self.leak = leak
-        self.bias = bias
-        self.steps = steps
-        self.random_state = random_state
+    width: int = 36
+    input_scale: float = 0.5
+    spectral_radius: float = 0.5
+    leak: float = 0.9
+    bias: float = 0.5
+    steps: int = 3
+    random_state: Any = None
 
     def _draw(self, inputs: int) -> None:
         self._check_numbers("input_scale", "spectral_radius", "bias", zero=True)

@@ -7,6 +7,7 @@ features are zero. A few copies or mixes of the inputs can beat a random map tha
 not this one.
 """
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,10 +19,10 @@ from qrcaudit.classical.base import Model
 from qrcaudit.core.fitting import Array, Cost
 
 
+@dataclass(eq=False, repr=False)
 class LinearMap(TransformerMixin, Model):
-    def __init__(self, width: int = 8, penalty: float = 0.01) -> None:
-        self.width = width
-        self.penalty = penalty
+    width: int = 8
+    penalty: float = 0.01
 
     def fit(self, X: Any, y: Any) -> Self:
         x, y = validate_data(self, X, y, dtype=np.float64)

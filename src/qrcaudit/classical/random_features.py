@@ -4,6 +4,7 @@ Each w is standard normal, drawn in orthogonal sets, and φ is uniform. The feat
 tends to the Gaussian kernel exp(−input_scale² ‖u − u'‖² / 2).
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ from qrcaudit.classical.base import FeatureMap, dense_cost, projections
 from qrcaudit.core.fitting import Array
 
 
+@dataclass(eq=False, repr=False)
 class RandomFourierFeatures(FeatureMap):
-    def __init__(self, width: int = 36, input_scale: float = 0.7, random_state: Any = None) -> None:
-        self.width = width
-        self.input_scale = input_scale
-        self.random_state = random_state
+    width: int = 36
+    input_scale: float = 0.7
+    random_state: Any = None
 
     def _draw(self, inputs: int) -> None:
         self._check_numbers("input_scale", zero=True)

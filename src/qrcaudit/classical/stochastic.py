@@ -13,6 +13,7 @@ W has the scale √(input_scale² + 9 / √shots). Shot noise drowns a weaker dr
 one search space serve exact and sampled reservoirs alike.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,26 +25,16 @@ from qrcaudit.core.fitting import Array, Cost
 _MOST_UNITS = 8
 
 
+@dataclass(eq=False, repr=False)
 class StochasticReservoir(FeatureMap):
-    def __init__(
-        self,
-        width: int = 36,
-        input_scale: float = 0.5,
-        coupling: float = 1.0,
-        bias: float = 0.3,
-        units: int = 2,
-        steps: int = 3,
-        shots: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.width = width
-        self.input_scale = input_scale
-        self.coupling = coupling
-        self.bias = bias
-        self.units = units
-        self.steps = steps
-        self.shots = shots
-        self.random_state = random_state
+    width: int = 36
+    input_scale: float = 0.5
+    coupling: float = 1.0
+    bias: float = 0.3
+    units: int = 2
+    steps: int = 3
+    shots: int | None = None
+    random_state: Any = None
 
     def _draw(self, inputs: int) -> None:
         self._check_numbers("input_scale", "coupling", "bias", zero=True)

@@ -10,6 +10,7 @@ estimate, and K_LL is made symmetric and loses its negative eigenvalues. A furth
 """
 
 import math
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -30,24 +31,16 @@ _BLOCK_ROWS = 1024
 _NOISE_PENALTY = 8.0  # scores on images change little from 2 to 30
 
 
+@dataclass(eq=False, repr=False)
 class QuantumKernel(Classifier):
     """`input_scale` is shared among the d inputs: each angle spreads by input_scale / √d."""
 
-    def __init__(
-        self,
-        qubits: int | None = None,
-        encoding: str = "angle",
-        input_scale: float = 2.0,
-        strength: float = 0.03,
-        shots: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.qubits = qubits
-        self.encoding = encoding
-        self.input_scale = input_scale
-        self.strength = strength
-        self.shots = shots
-        self.random_state = random_state
+    qubits: int | None = None
+    encoding: str = "angle"
+    input_scale: float = 2.0
+    strength: float = 0.03
+    shots: int | None = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         x, labels = self._learn_classes(X, y)
