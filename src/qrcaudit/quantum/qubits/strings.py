@@ -64,6 +64,14 @@ def multiply_factors(values: Array, table: Array) -> Array:
     return products.T
 
 
+def joined(runs: list[Array]) -> Array:
+    """The Kronecker product, for each sample, of the runs' amplitudes or probabilities."""
+    if len(runs) == 1:
+        return runs[0]
+    left, right = joined(runs[: len(runs) // 2]), joined(runs[len(runs) // 2 :])
+    return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
+
+
 def row_products(factors: Array) -> Array:
     """The Kronecker product for each row: (qubits, size, rows) to (size**qubits, rows)."""
     if len(factors) < 2:

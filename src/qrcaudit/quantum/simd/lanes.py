@@ -61,6 +61,7 @@ class Index:
 
     __add__ = _operator("add")
     __mul__ = _operator("mul")
+    __and__ = _operator("and_")
     __xor__ = _operator("xor")
     __lshift__ = _operator("shl")
 
@@ -126,7 +127,7 @@ class Vector:
 
 
 class Register:
-    """A vector that a run-time loop updates."""
+    """A vector that a run-time loop adds to."""
 
     def __init__(self, vector: Vector) -> None:
         self._builder = vector.builder
@@ -135,8 +136,8 @@ class Register:
     def get(self) -> Vector:
         return Vector(self._builder, self._builder.load(self._slot))
 
-    def set(self, vector: Vector) -> None:
-        self._builder.store(vector.value, self._slot)
+    def add(self, vector: Vector) -> None:
+        self._builder.store((self.get() + vector).value, self._slot)
 
 
 @dataclass(frozen=True)
@@ -232,3 +233,9 @@ def returning(result: Any, lanes: int = LANES) -> Callable[[Callable[..., Any]],
 
 
 emitted = returning(types.none)
+
+
+@emitted
+def copy(source: Buffer, start: Index, target: Buffer, to: Index, count: Index) -> None:
+    with loop(0, count, LANES) as at:
+        target[to + at] = source[start + at]

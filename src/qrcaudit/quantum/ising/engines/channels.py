@@ -40,13 +40,13 @@ def layer_maps(problem: Problem) -> Array:
 
 def energies(couplings: Array, longitudinal: Array) -> Array:
     """The diagonal Σ J_ij Z_i Z_j + Σ b_i Z_i, built up one qubit at a time."""
-    diagonal = np.zeros(1)
-    for qubit in range(len(longitudinal)):
-        field = longitudinal[qubit : qubit + 1]
-        for coupling in couplings[:qubit, qubit]:
-            field = np.add.outer(field, [coupling, -coupling]).reshape(-1)
-        diagonal = np.stack([diagonal + field, diagonal - field], axis=1).reshape(-1)
-    return diagonal
+    total = np.zeros(1)
+    for qubit in reversed(range(len(longitudinal))):
+        felt = longitudinal[qubit : qubit + 1]
+        for coupling in couplings[qubit, :qubit:-1]:
+            felt = np.concatenate([felt + coupling, felt - coupling])
+        total = np.concatenate([total + felt, total - felt])
+    return total
 
 
 def upload(vectors: Array, angles: Array) -> None:

@@ -99,7 +99,7 @@ def _recur(
         with loop(BLOCK_BITS, qubits) as far:
             field, partner = fields.spread(far), newer + (at ^ far.power_of_two())
             for register, offset in zip(sums, offsets, strict=True):
-                register.set(register.get() + field * partner[offset])
+                register.add(field * partner[offset])
         for register, offset in zip(sums, offsets, strict=True):
             older[at + offset] = register.get()
             total[at + offset] = total[at + offset] + weight * register.get()

@@ -35,7 +35,7 @@ from qrcaudit.quantum.simd.lanes import LANES
 class DensityMatrix(Engine[Problem]):
     name = "density-matrix"
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         codes, self._order = np.unique(string_codes(wanted_strings(problem)), return_inverse=True)
         self._traces = Traces(codes, np.arange(len(codes)))

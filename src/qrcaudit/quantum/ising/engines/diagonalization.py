@@ -13,7 +13,7 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engine import Estimate
-from qrcaudit.quantum.ising.engines import pure
+from qrcaudit.quantum.ising.engines import channels, pure
 from qrcaudit.quantum.ising.engines.sweeps import Sweeps, pack
 from qrcaudit.quantum.ising.problem import Problem
 
@@ -24,10 +24,10 @@ class Diagonalization(pure.PureEngine):
     name = "diagonalization"
     shares_setup = True
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._chunk = max(self._chunk, _GEMM_ROWS)
-        energies = pure.energies(problem.couplings, problem.longitudinal)
+        energies = channels.energies(problem.couplings, problem.longitudinal)
         split = not problem.longitudinal.any()
         spectra = _spectra(energies.tobytes(), tuple(problem.fields.tolist()), split)
         # Going to the even and odd states and back doubles a vector.

@@ -26,7 +26,7 @@ class FreeFermion(Engine[Problem]):
     name = "free-fermion"
     draws_shots = True
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._rotation = np.ascontiguousarray(rotation(problem))
         self._band = bandwidth(problem)

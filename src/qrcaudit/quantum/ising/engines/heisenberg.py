@@ -45,7 +45,7 @@ _ODD_BITS = 0x2AAAAAAAAAAAAAAA  # set in the digits of Y and Z
 class Heisenberg(Engine[Problem]):
     name = "heisenberg"
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._letters = _input_letters(problem)
         strings = wanted_strings(problem)

@@ -10,7 +10,6 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.ising.engines.channels import PAULI_MATRICES, energies, layer_count
 from qrcaudit.quantum.ising.engines.hermitian_kernel import (
     BRA_BITS,
-    COMPLEX,
     TILE_QUBITS,
     expand,
     position,
@@ -19,6 +18,7 @@ from qrcaudit.quantum.ising.engines.hermitian_kernel import (
 )
 from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits.strings import power, row_products
+from qrcaudit.quantum.simd.complex_lanes import COMPLEX
 from qrcaudit.quantum.simd.lanes import LANES, aligned
 
 

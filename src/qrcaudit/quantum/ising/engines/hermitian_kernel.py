@@ -2,7 +2,6 @@
 
 A Hermitian V is stored as the real matrix M = Re V + Im V, from which V = (M + Mᵀ)/2 +
 i (M - Mᵀ)/2. An entry's index has one base-4 digit a qubit, 2 ket + bra, with qubit 0 first.
-A complex entry takes two vectors, its real part first.
 """
 
 from typing import Any
@@ -10,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.simd.complex_lanes import COMPLEX, complex_at, set_complex, times
 from qrcaudit.quantum.simd.jit import inline, kernel
-from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Vector, emitted, loop
+from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, emitted, loop
 
 BRA_BITS = 0x1555555555555555
-COMPLEX = 2 * LANES
 TILE_QUBITS = 4  # a complex tile of this size fits in the first-level cache
 # The ket and the bra of each entry in a tile.
 _BRAS = np.sum([(np.arange(4**TILE_QUBITS) >> 2 * k & 1) << k for k in range(TILE_QUBITS)], axis=0)
@@ -24,21 +23,6 @@ _KETS = _BRAS[np.arange(4**TILE_QUBITS) >> 1]
 def transposed(index: Any) -> Any:
     """The index, or indices, of the mirror entry."""
     return (index & BRA_BITS) << 1 | index >> 1 & BRA_BITS
-
-
-def times(left: tuple[Vector, Vector], right: tuple[Vector, Vector]) -> tuple[Vector, Vector]:
-    """The product of two complex vectors."""
-    return left[0] * right[0] - left[1] * right[1], left[0] * right[1] + left[1] * right[0]
-
-
-def complex_at(buffer: Buffer, index: Index) -> tuple[Vector, Vector]:
-    entry = buffer + index * COMPLEX
-    return entry[0], entry[LANES]
-
-
-def set_complex(buffer: Buffer, index: Index, value: tuple[Vector, Vector]) -> None:
-    entry = buffer + index * COMPLEX
-    entry[0], entry[LANES] = value
 
 
 def position(index: int) -> int:
@@ -104,17 +88,13 @@ def _put_back(
     matrix[here * LANES], matrix[there * LANES] = real + imaginary, real - imaginary
 
 
-def _rounded_down(number: Index, power_of_two: Index) -> Index:
-    return Index(number.builder, number.builder.and_(number.value, (power_of_two * -1).value))
-
-
 @emitted
 def _rotate(tile: Buffer, blocks: Index, step: Index, maps: Buffer, qubit: Index) -> None:
     """Twice one qubit's map, on a complex tile. Its first row is taken to be (1, 0, 0, c)."""
     rows = [[(maps + qubit * 16 * LANES)[(4 * i + j) * LANES] for j in range(4)] for i in range(4)]
     quarters = [tile + step * (digit * COMPLEX) for digit in range(4)]
     with loop(0, blocks) as count:
-        first = count + _rounded_down(count, step) * 3
+        first = count + (count & step * -1) * 3  # count, rounded down to a whole step
         a, b, c, d = (complex_at(quarter, first) for quarter in quarters)
         mapped = []
         for part, y in enumerate([c[1] - b[1], b[0] - c[0]]):

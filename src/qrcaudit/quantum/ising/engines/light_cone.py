@@ -47,7 +47,7 @@ class LightCone(Engine[Problem]):
     name = "light-cone"
     draws_shots = True
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._engines = [_cheapest(part)[0](part) for part in _subproblems(problem)]
         if problem.paulis is not None:

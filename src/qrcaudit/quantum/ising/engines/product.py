@@ -1,7 +1,5 @@
 """Uncoupled Ising qubits. Exact evolution rotates each by 2t√(h² + b²) about (h, 0, b)."""
 
-from typing import Any
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -12,7 +10,7 @@ from qrcaudit.quantum.qubits.product import ProductEngine
 
 
 class Product(ProductEngine[Problem]):
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         if problem.depth is None:
             self._step = self._last = _exact_maps(problem)

@@ -1,9 +1,8 @@
-"""What the engines that hold a whole pure state share: energies, inputs and measurement."""
+"""What the engines that hold a whole pure state share: inputs and measurement."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from qrcaudit.quantum.ising.engines.rotations import Rotations, uploaded
 from qrcaudit.quantum.ising.engines.sweeps import Reading, Sweeps, unpack
 from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits import observables
+from qrcaudit.quantum.qubits.strings import joined
 
 CHUNK_BYTES = 1 << 19  # states held at once, between the evolution and the measurement
 _ROWS_IN_ONE_RUN = 2048
@@ -20,24 +20,9 @@ _ROWS_IN_ONE_RUN = 2048
 _TO_Z = np.array([[1, 0], [1, -1], [1, -1j], [1, 0]]) / np.sqrt([[1], [2], [2], [1]])
 
 
-def energies(couplings: Array, longitudinal: Array) -> Array:
-    """Σ J_ij z_i z_j + Σ b_i z_i for every bitstring."""
-    total = np.zeros(1)
-    for qubit in reversed(range(len(longitudinal))):
-        felt = longitudinal[qubit : qubit + 1]
-        for coupling in couplings[qubit, :qubit:-1]:
-            felt = np.concatenate([felt + coupling, felt - coupling])
-        total = np.concatenate([total + felt, total - felt])
-    return total
-
-
 def kronecker(factors: Array) -> Array:
     """Each row's product vector: (rows, qubits, 2) to (rows, 2**qubits)."""
-    rows, qubits, _ = factors.shape
-    if qubits == 1:
-        return factors[:, 0]
-    left, right = kronecker(factors[:, : qubits // 2]), kronecker(factors[:, qubits // 2 :])
-    return (left[:, :, None] * right[:, None, :]).reshape(rows, -1)
+    return joined(list(factors.swapaxes(0, 1)))
 
 
 def ground(qubits: int) -> Array:
@@ -72,7 +57,7 @@ def _only_z(bases: Array) -> bool:
 class PureEngine(Engine[Problem]):
     """A subclass evolves the states, and this class measures them in any basis."""
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._chunk = max(1, CHUNK_BYTES >> problem.qubits + 4)
 
@@ -130,9 +115,7 @@ class PureEngine(Engine[Problem]):
             states = sweeps.run(Reading.states(self.problem.qubits))
             owed = np.broadcast_to(owed, (len(states), *owed.shape[1:]))[:, None]
             for setting, reading in enumerate(readings):
-                factors, tangents = (
-                    owed * rotations.before[setting],
-                    rotations.tangents[None, [setting]],
-                )
+                factors = owed * rotations.before[setting]
+                tangents = rotations.tangents[None, [setting]]
                 rotated = Sweeps(factors, tangents, np.ones((1, 1)), given=states)
                 yield rows, setting, rotated.run(reading)

@@ -13,7 +13,7 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.engine import Estimate
-from qrcaudit.quantum.ising.engines import pure
+from qrcaudit.quantum.ising.engines import channels, pure
 from qrcaudit.quantum.ising.engines.chebyshev import Chebyshev, terms
 from qrcaudit.quantum.ising.engines.rotations import Rotations, uploaded
 from qrcaudit.quantum.ising.engines.sweeps import Sweeps, diagonal_tables, pack
@@ -23,9 +23,9 @@ from qrcaudit.quantum.ising.problem import Problem
 class StateVector(pure.PureEngine):
     name = "statevector"
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        energies = pure.energies(problem.couplings, problem.longitudinal)
+        energies = channels.energies(problem.couplings, problem.longitudinal)
         if problem.depth is None:
             self._expansion = Chebyshev(energies, problem.fields, problem.time)
             return

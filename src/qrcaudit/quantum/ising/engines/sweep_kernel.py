@@ -15,6 +15,7 @@ from functools import reduce
 from operator import mul
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.simd.complex_lanes import Complex, complex_at, set_complex, times
 from qrcaudit.quantum.simd.jit import kernel
 from qrcaudit.quantum.simd.lanes import (
     BLOCK,
@@ -26,6 +27,7 @@ from qrcaudit.quantum.simd.lanes import (
     Buffer,
     Index,
     Vector,
+    copy,
     emitted,
     loop,
 )
@@ -34,16 +36,6 @@ PASS_BITS = 4 if WIDE else 3
 STATES, PROBABILITIES, Z_MEANS = range(3)  # what a run returns
 # What an opening pass multiplies by the diagonal: the state, a product vector, or both.
 _STATE, _PRODUCT, _REAL_PRODUCT, _BOTH = range(4)
-
-Complex = tuple[Vector, Vector]
-
-
-def _times(left: Complex, right: Complex) -> Complex:
-    return left[0] * right[0] - left[1] * right[1], left[0] * right[1] + left[1] * right[0]
-
-
-def _stored(block: Buffer, number: int) -> Complex:
-    return block[2 * number * LANES], block[(2 * number + 1) * LANES]
 
 
 def _rotated(vectors: list[Vector], tangents: list[Vector]) -> list[Vector]:
@@ -66,11 +58,11 @@ def _expand_block(factors: Buffer, end: Index, low: Buffer) -> None:
         zero, one = ((pair.spread(k), pair.spread(k + 1)) for k in (0, 2))
         if bit < LANE_BITS:
             both = zero[0].blended(one[0], bit), zero[1].blended(one[1], bit)
-            product = [_times(product[0], both) if product else both]
+            product = [times(product[0], both) if product else both]
         else:
-            product = [_times(value, factor) for factor in (zero, one) for value in product]
-    for number, (real, imaginary) in enumerate(product):
-        low[2 * number * LANES], low[(2 * number + 1) * LANES] = real, imaginary
+            product = [times(value, factor) for factor in (zero, one) for value in product]
+    for number, value in enumerate(product):
+        set_complex(low, number, value)
 
 
 @emitted
@@ -110,15 +102,15 @@ def _open(
             phases = diagonals + (table + number * step)
             values = []
             for k in range(BLOCK_VECTORS):
-                value = _stored(phases, k)
+                value = complex_at(phases, k)
                 if kind == _REAL_PRODUCT:
                     size = high.spread(number * 2) * low[2 * k * LANES]
                     value = value[0] * size, value[1] * size
                 elif kind != _STATE:
                     scalar = high.spread(number * 2), high.spread(number * 2 + 1)
-                    value = _times(value, _times(scalar, _stored(low, k)))
+                    value = times(value, times(scalar, complex_at(low, k)))
                 values.append(
-                    _times(value, _stored(block, k)) if kind in (_STATE, _BOTH) else value
+                    times(value, complex_at(block, k)) if kind in (_STATE, _BOTH) else value
                 )
             for part in range(2):
                 vectors = [value[part] for value in values]
@@ -154,16 +146,10 @@ def _square(state: Buffer, blocks: Index, tangents: Buffer) -> None:
     """Leave the probabilities in the state's first half, turned between a block's vectors."""
     rotations = [tangents.spread(0)] * (BLOCK_BITS - LANE_BITS)
     with loop(0, blocks) as number:
-        values = [_stored(state + number * (2 * BLOCK), k) for k in range(BLOCK_VECTORS)]
+        values = [complex_at(state + number * (2 * BLOCK), k) for k in range(BLOCK_VECTORS)]
         squares = [real * real + imaginary * imaginary for real, imaginary in values]
         for k, vector in enumerate(_rotated(squares, rotations)):
             state[number * BLOCK + k * LANES] = vector
-
-
-@emitted
-def _copy(source: Buffer, start: Index, target: Buffer, to: Index, count: Index) -> None:
-    with loop(0, count, LANES) as at:
-        target[to + at] = source[start + at]
 
 
 @emitted
@@ -200,7 +186,7 @@ def run_sweeps(
     for row in range(rows):
         owner = min(row, owners - 1)
         if len(given):
-            _copy(given, row * size, state, 0, size)
+            copy(given, row * size, state, 0, size)
         for sweep in range(sweeps):
             source, table, step = _STATE, 0, 0
             if len(diagonals) > 2 * BLOCK:
@@ -245,7 +231,7 @@ def run_sweeps(
         if output != STATES:
             _square(state, 1 << (qubits - BLOCK_BITS), sum_tangents)
         if output != Z_MEANS:
-            _copy(state, 0, out, row * width, width)
+            copy(state, 0, out, row * width, width)
             continue
         for k in range(len(sum_passes)):
             start, stop, bit = sum_passes[k, 0], sum_passes[k, 1], sum_passes[k, 2]

@@ -35,7 +35,7 @@ class Trajectories(Engine[Problem]):
     name = "trajectories"
     draws_shots = True
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._noise = _acting_noise(problem)
         self._bases = np.asarray(problem.bases)

@@ -53,7 +53,7 @@ class ChainTransfer(Engine[Problem]):
     name = "chain-transfer"
     draws_shots = True
 
-    def __init__(self, problem: Problem, **options: Any) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._layers = max(2, layer_count(problem))
         self._maps = between = layer_maps(problem)

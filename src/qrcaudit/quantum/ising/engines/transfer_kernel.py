@@ -13,21 +13,21 @@ mirror before it writes either, so it may work in place. The kinds of step are:
     DRAW        choose in each lane between two environments, by the chances in values 0 and 1
 """
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add
 from typing import Any
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.ising.engines.hermitian_kernel import complex_at, set_complex, times
+from qrcaudit.quantum.simd.complex_lanes import Complex, complex_at, set_complex, times
 from qrcaudit.quantum.simd.jit import kernel
-from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Register, Vector, emitted, loop
+from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Register, Vector, copy, emitted, loop
 
 ADVANCE, CLOSE, STOP, JOIN, JOIN_ALL, DRAW = range(6)
 TILE = 4 if LANES == 8 else 2  # a tile of TILE² sums fits in the registers
 _MIRROR = (0, 2, 1, 3)  # each digit with its ket and bra exchanged
 
 Block = list[Vector]  # the four entries that differ in one digit
-Weight = tuple[Vector, Vector]
 
 
 def _read(slots: Buffer, start: Index, step: Index | int = 1) -> Block:
@@ -39,7 +39,7 @@ def _write(slots: Buffer, start: Index, block: Block, step: Index | int = 1) -> 
         (slots + start * LANES)[step * (digit * LANES)] = value
 
 
-def _multiply(own: Block, mirror: Block, digit: int, weight: Weight) -> None:
+def _multiply(own: Block, mirror: Block, digit: int, weight: Complex) -> None:
     """Multiply an entry of V by a complex weight, which changes two entries of M."""
     here, there = own[digit], mirror[_MIRROR[digit]]
     own[digit] = weight[0] * here + weight[1] * there
@@ -165,6 +165,15 @@ def _stop(
                     slots[(to + start + digit) * LANES] = block[_MIRROR[digit]]
 
 
+def _summed(products: Callable[[Index], Block], size: Index, step: int) -> Block:
+    """The sums of `products(entry)` over range(0, size, step), kept in registers."""
+    sums = [Register(product) for product in products(size * 0)]
+    with loop(step, size, step) as entry:
+        for total, product in zip(sums, products(entry), strict=True):
+            total.add(product)
+    return [total.get() for total in sums]
+
+
 def _joining(entries: tuple[int, ...]) -> Any:
     """A JOIN that reads these of every eight entries, into as many running sums."""
 
@@ -175,11 +184,7 @@ def _joining(entries: tuple[int, ...]) -> Any:
             first, second = (slots + (side + start) * LANES for side in (left, right))
             return [first[entry * LANES] * second[entry * LANES] for entry in entries]
 
-        sums = [Register(product) for product in products(size * 0)]
-        with loop(8, size, 8) as start:
-            for total, product in zip(sums, products(start), strict=True):
-                total.set(total.get() + product)
-        out[place * LANES] = reduce(add, (total.get() for total in sums))
+        out[place * LANES] = reduce(add, _summed(products, size, 8))
 
     return emitted(join)
 
@@ -201,12 +206,8 @@ def _join_all(
             )
             return [a * b for a in first for b in second]
 
-        sums = [Register(product) for product in products(size * 0)]
-        with loop(1, size) as entry:
-            for total, product in zip(sums, products(entry), strict=True):
-                total.set(total.get() + product)
-        for k, total in enumerate(sums):
-            out[(place + (left + k // TILE) * rights + right + k % TILE) * LANES] = total.get()
+        for k, total in enumerate(_summed(products, size, 1)):
+            out[(place + (left + k // TILE) * rights + right + k % TILE) * LANES] = total
 
 
 @emitted
@@ -215,12 +216,6 @@ def _mix(slots: Buffer, to: Index, origin: Index, size: Index, out: Buffer, plac
     with loop(0, size) as entry:
         at = (to + entry) * LANES
         slots[at] = first * slots[at] + second * slots[(origin + entry) * LANES]
-
-
-@emitted
-def _copy(to: Buffer, origin: Buffer, start: Index, count: Index) -> None:
-    with loop(0, count, LANES) as offset:
-        to[offset] = origin[start + offset]
 
 
 @kernel
@@ -251,7 +246,7 @@ def contract(
     size = 1 << 2 * layers
     stride, prefixes = size + 1, (size >> 2) + 1
     for group in range(len(out)):
-        _copy(links, varying, group * varying.shape[1], varying.shape[1])
+        copy(varying, group * varying.shape[1], links, 0, varying.shape[1])
         # Each site's weight of every path up to the last layer but one, after an entry of 1.
         for site in range(sites):
             start = site * prefixes

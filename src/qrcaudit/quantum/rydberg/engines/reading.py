@@ -9,7 +9,7 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.qubits import observables
 from qrcaudit.quantum.qubits.shots import z_means
-from qrcaudit.quantum.qubits.strings import factor_table, multiply_factors
+from qrcaudit.quantum.qubits.strings import factor_table, joined, multiply_factors
 
 
 class StringValues:
@@ -38,14 +38,6 @@ class StringValues:
             z_means(_chances(states[run], basis), masks).T for run, basis, masks in self._parts
         ]
         return multiply_factors(np.vstack([np.ones(len(states[0])), *means]), self._factors)
-
-
-def joined(runs: list[Array]) -> Array:
-    """The Kronecker product, for each sample, of the runs' amplitudes or probabilities."""
-    if len(runs) == 1:
-        return runs[0]
-    left, right = joined(runs[: len(runs) // 2]), joined(runs[len(runs) // 2 :])
-    return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
 
 
 def joint_distributions(states: list[Array], bases: Array) -> Array:
