@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 Cell = str | int | float | bool | None
 
@@ -153,19 +153,6 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Lines:
-    """Curves on common axes."""
-
-    traces: Sequence[Line]
-    title: str = ""
-    x_label: str = ""
-    y_label: str = ""
-    log_x: bool = False
-    log_y: bool = False
-    references: Sequence[Reference] = ()
-
-
-@dataclass(frozen=True)
 class Points:
     """Points of one kind, with a name each and error bars from `lower` to `upper` if given."""
 
@@ -177,17 +164,26 @@ class Points:
     upper: Sequence[float | None] | None = None
 
 
-@dataclass(frozen=True)
-class Scatter:
-    """Points on common axes."""
+Trace = TypeVar("Trace", Line, Points)
 
-    traces: Sequence[Points]
+
+@dataclass(frozen=True)
+class Plot(Generic[Trace]):
+    traces: Sequence[Trace]
     title: str = ""
     x_label: str = ""
     y_label: str = ""
     log_x: bool = False
     log_y: bool = False
     references: Sequence[Reference] = ()
+
+
+class Lines(Plot[Line]):
+    """Curves on common axes."""
+
+
+class Scatter(Plot[Points]):
+    """Points on common axes."""
 
 
 @dataclass(frozen=True)

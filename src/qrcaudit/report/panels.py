@@ -306,16 +306,13 @@ def _bars(ax: Axes, panel: Bars, key: Key, flat: bool) -> None:
         # A missing value must not pass for a zero.
         for place in at[np.isnan(_floats(trace.values))]:
             x, y = (0, place) if flat else (place, 0)
-            ax.text(x, y, " n/a", fontsize=7, rotation=0 if flat else 90, **_beside_zero(flat))
+            ha, va = ("left", "center") if flat else ("center", "bottom")
+            ax.text(x, y, " n/a", fontsize=7, rotation=0 if flat else 90, ha=ha, va=va)
         if trace.lower is not None and trace.upper is not None:
             whisker(at, _floats(trace.lower), _floats(trace.upper), INK, linewidth=1)
     for reference in (Reference(0.0), *panel.references):
         _reference(ax, reference, key, vertical=flat)
     ax.grid(axis="x" if flat else "y")
-
-
-def _beside_zero(flat: bool) -> dict[str, Any]:
-    return {"ha": "left", "va": "center"} if flat else {"ha": "center", "va": "bottom"}
 
 
 def _heatmap(ax: Axes, panel: Heatmap, scale: Normalize, width: float, tall: float) -> None:

@@ -21,6 +21,7 @@ from qrcaudit.report.sections.papers import (
     CALIBRATED,
     best_first,
     gain_map,
+    headed,
     metric_of,
     over_levels,
 )
@@ -55,20 +56,14 @@ def _regimes(analysis: Analysis, audit: Audit) -> list[Block]:
         )
         for (dataset, alpha), own in grouped(sweep, "dataset", "alpha").items()
     ]
-    volume = {"dataset": "Data set", "in_region": "Gain ≥ margin", "certified": "Certified"}
-    volume |= {"uncertified": "Uncertified", "blocked_rate": "Gate-blocked rate"}
-    volume |= {"mean_gain": "Mean gain", "mean_sd": "Mean SD"}
+    volume = headed("dataset", in_region="Gain ≥ margin") | headed("certified", "uncertified")
+    volume |= {"blocked_rate": "Gate-blocked rate", "mean_gain": "Mean gain", "mean_sd": "Mean SD"}
     ours = {"calibrated_certified": "Certified, calibrated"}
     # The best cells may all be of one data set, which must still be named.
     best = [{**row, "set": row["dataset"]} for row in best_first(rows, "lower")[:_TOP_CELLS]]
-    top = {
-        "set": "Data set",
-        "cell": "Cell",
-        "estimate": "Gain",
-        "lower": "Holm lower",
-        "holm_reject": "Holm rejects",
-    }
-    policies = {"margin": "Margin", "alpha": "α", "dataset": "Data set", "certified": "Certified"}
+    top = {"set": "Data set", "cell": "Cell", "estimate": "Gain", "lower": "Holm lower"}
+    top |= {"holm_reject": "Holm rejects", **headed("status", *CALIBRATED)}
+    policies = headed("margin", alpha="α") | headed("dataset", "certified")
     return [
         *_maps(rows, audit),
         table("regime-volumes", "Certified volume.", volumes, {**volume, **ours}),
@@ -76,7 +71,7 @@ def _regimes(analysis: Analysis, audit: Audit) -> list[Block]:
             "top-cells",
             "The top cells, by their Holm-corrected lower bound on the cost-normalized gain.",
             best,
-            {**top, "status": "Status", **CALIBRATED},
+            top,
         ),
         Figure(
             "certified-volumes",
@@ -161,7 +156,7 @@ def _gate(analysis: Analysis, audit: Audit) -> list[Block]:
         {**row, **{key: _span(row[f"{key}_least"], row[f"{key}_largest"]) for key in spans}}
         for row in ranges
     ]
-    headings = {"dataset": "Data set", "baseline": "Baseline", "equal_rank_rate": "Equal ranks"}
+    headings = headed("dataset", "baseline", equal_rank_rate="Equal ranks")
     headings |= {**spans, "closed_rate": "Closed", "held_out_closed_rate": "Closed, held out"}
     return [
         Figure(
@@ -202,8 +197,8 @@ def _mechanisms(analysis: Analysis, audit: Audit) -> list[Block]:
             )
         return Bars(datasets, traces, y_label=label)
 
-    headings = {"dataset": "Data set", "strategy": "Strategy", "alignment": "Alignment"}
-    headings |= {"gain": _GAIN, "versus_full": "Against full entangling"}
+    headings = headed("dataset", "strategy", "alignment", gain=_GAIN)
+    headings["versus_full"] = "Against full entangling"
     headings |= {"versus_full_lower": "Lower", "versus_full_upper": "Upper"}
     errors = spread_over(list(grouped(analysis.tables["class_errors"], "dataset").items()))
     return [

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Line, Lines, Panel
-from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+from qrcaudit.report.sections.papers import curve, headed
+from qrcaudit.report.sections.shaping import Row, grouped, spread_over, table
 
-_PLACE = {"dataset": "Data set", "cell": "Cell"}
+_PLACE = headed("dataset", "cell")
+_ENTROPY = "Half-chain entropy (bits)"
 
 
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
@@ -18,19 +20,10 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
         Lines(capacity, "Capacity that shots resolve", "Shots", "Independent functions", log_x=True)
     ]
     if timed:
+        entropy, accuracy = (_curves(timed, "time", key) for key in ("entropy", "accuracy"))
         panels = [
-            Lines(
-                _curves(timed, "time", "entropy"),
-                "Entanglement",
-                "Time",
-                "Half-chain entropy (bits)",
-            ),
-            Lines(
-                _curves(timed, "time", "accuracy"),
-                "Score at that time",
-                "Time",
-                "Validation accuracy",
-            ),
+            Lines(entropy, "Entanglement", "Time", _ENTROPY),
+            Lines(accuracy, "Score at that time", "Time", "Validation accuracy"),
             *panels,
         ]
     caption = (
@@ -66,24 +59,14 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     )
     found: list[Block] = [Figure("diagnostics", caption, panels, len(panels)), ceiling, geometry]
     if not timed:
-        found.append(
-            table(
-                "entropy",
-                "The final state.",
-                tables["entropy"],
-                {**_PLACE, "entropy": "Half-chain entropy (bits)"},
-            )
-        )
+        headings = {**_PLACE, "entropy": _ENTROPY}
+        found.append(table("entropy", "The final state.", tables["entropy"], headings))
     return found
 
 
 def _curves(rows: Sequence[Row], x: str, y: str) -> list[Line]:
     cells = grouped(rows, "dataset", "cell")
     return [
-        Line(
-            ", ".join(name) if len(cells) > 1 else "",
-            column(cells[name], x),
-            column(cells[name], y),
-        )
+        curve(", ".join(name) if len(cells) > 1 else "", cells[name], x, y)
         for name in spread_over(list(cells))
     ]

@@ -3,17 +3,12 @@
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block
+from qrcaudit.report.sections.papers import headed
 from qrcaudit.report.sections.shaping import table
 
 
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
-    headings = {
-        "paper": "Paper",
-        "identity": "Identity",
-        "statement": "Statement",
-        "proved": "Proved",
-        "wrong_statement": "Wrong twin",
-        "wrong_refuted": "Refuted",
-    }
+    headings = headed("paper", "identity", "statement", "proved")
+    headings |= {"wrong_statement": "Wrong twin", "wrong_refuted": "Refuted"}
     caption = "Matrix identities are checked on 2×2 matrices with free entries."
     return [table("identities", caption, analysis.tables["identities"], headings)]

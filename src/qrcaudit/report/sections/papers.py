@@ -1,4 +1,4 @@
-"""What the three papers' sections draw alike."""
+"""What the sections of the papers and of the other analyses draw alike."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -8,12 +8,7 @@ from qrcaudit.report.document import Heatmap, Line
 from qrcaudit.report.sections.shaping import Row, column, spread_over
 from qrcaudit.stats.published import RESAMPLES
 
-PLACE = {"dataset": "Data set", "cell": "Cell"}
-CALIBRATED = {
-    "calibrated_lower": "Calibrated lower",
-    "calibrated_upper": "Calibrated upper",
-    "calibrated_verdict": "Calibrated verdict",
-}
+CALIBRATED = ("calibrated_lower", "calibrated_upper", "calibrated_verdict")
 # Each paper's rule in one sentence, for the methods paragraph.
 METHODS = {
     "parity-locked": "It supports a gain if the lower bound of a percentile bootstrap over "
@@ -28,6 +23,12 @@ METHODS = {
     "paired t test, or of Wilcoxon's test where t is unstable, is below α.",
 }
 _MOST_TICKS = 20
+
+
+def headed(*keys: str, **headings: str) -> dict[str, str]:
+    """Columns with their headings. Each of `keys` is headed by its own words."""
+    words = (key.replace("dataset", "data set").replace("_", " ").capitalize() for key in keys)
+    return dict(zip(keys, words, strict=True)) | headings
 
 
 def over_levels(label: str, rows: Sequence[Row], x: str, y: str, *, dashed: bool = False) -> Line:

@@ -17,7 +17,7 @@ from qrcaudit.report.document import (
     Panel,
     Reference,
 )
-from qrcaudit.report.sections.papers import CALIBRATED, gain_map, metric_of, over_levels
+from qrcaudit.report.sections.papers import CALIBRATED, gain_map, headed, metric_of, over_levels
 from qrcaudit.report.sections.shaping import Row, column, grouped, long_table, spread_over, table
 
 _BOOTSTRAP = {"lower": "Bootstrap lower", "upper": "Bootstrap upper"}
@@ -36,7 +36,7 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
 
 
 def _closure(analysis: Analysis, audit: Audit) -> list[Block]:
-    headings = {"claim": "Claim", "label": "As published", "calibrated_label": "Calibrated"}
+    headings = headed("claim", label="As published", calibrated_label="Calibrated")
     return [table("closure", "The paper's claims.", analysis.tables["closure"], headings)]
 
 
@@ -54,18 +54,11 @@ def _robust_gap(analysis: Analysis, audit: Audit) -> list[Block]:
             ("calibrated", "calibrated_lower", "calibrated_upper", row["calibrated_verdict"]),
         )
     ]
-    gap = {
-        "claim": "Claim",
-        "chosen_on": "θ* chosen on",
-        "configuration": "θ*",
-        "estimate": "Robust gap",
-        "lower": "Bootstrap lower",
-        "label": "Label",
-        **CALIBRATED,
-    }
-    by_tier = {"dataset": "Data set", "tier": "Tier", "strongest": "Strongest baseline"}
-    by_tier |= {"estimate": "Gap", "sd": "SD", **_BOOTSTRAP, **CALIBRATED}
-    choices = {"claim": "Claim", "configuration": "θ", "status": "Status"}
+    gap = headed("claim", chosen_on="θ* chosen on", configuration="θ*", estimate="Robust gap")
+    gap |= {"lower": "Bootstrap lower", **headed("label", *CALIBRATED)}
+    by_tier = headed("dataset", "tier", strongest="Strongest baseline", estimate="Gap", sd="SD")
+    by_tier |= _BOOTSTRAP | headed(*CALIBRATED)
+    choices = headed("claim", configuration="θ", status="Status")
     choices |= {"validation": "Gap on validation rows", "test": "Gap on test rows"}
     return [
         table(
@@ -134,10 +127,8 @@ def _entanglement(analysis: Analysis, audit: Audit) -> list[Block]:
         )
         for row in tiers
     ]
-    place = {"dataset": "Data set", "observables": "Observables"}
-    numbers = {"estimate": "τ", **_BOOTSTRAP, "sign": "Sign"}
-    numbers |= {key: CALIBRATED[key] for key in ("calibrated_lower", "calibrated_upper")}
-    numbers["calibrated_sign"] = "Calibrated sign"
+    place, numbers = headed("dataset", "observables"), {"estimate": "τ", **_BOOTSTRAP}
+    numbers |= headed("sign", "calibrated_lower", "calibrated_upper", "calibrated_sign")
     caption = (
         "The sign frontier. Each cell shows the published sign, then the calibrated one: + or −, "
         "? if unresolved, × if inadmissible or incomplete."
@@ -148,7 +139,7 @@ def _entanglement(analysis: Analysis, audit: Audit) -> list[Block]:
             "entanglement-frontier",
             "τ in each stratum.",
             frontier,
-            {**place, "noise": "Noise", "shots": "Shots", **numbers},
+            place | headed("noise", "shots") | numbers,
         ),
     ]
     return [
@@ -182,13 +173,13 @@ def _attribution(analysis: Analysis, audit: Audit) -> list[Block]:
         )
         for name, own in spread_over(list(datasets.items()))
     ]
-    place = {"dataset": "Data set", "noise": "Noise"}
+    place = headed("dataset", "noise")
     ratio = {"observables": "From observables", "dynamics": "From dynamics", "ratio": "ρ"}
-    ratio |= {"fieller_lower": "Fieller lower", "fieller_upper": "Fieller upper"}
+    ratio |= headed("fieller_lower", "fieller_upper", dominant="Larger, as published")
     shapley = {"shapley_observables": "Observables", "shapley_dynamics": "Dynamics"}
     shapley |= {"interaction": "Interaction", "calibrated_dominant": "Larger, calibrated"}
-    crossings = {"dataset": "Data set", "crossover": "Crossover noise", "bins": "Bins"}
-    crossings |= {"undefined": "Undefined", "reversal_proved": "Reversal proved"}
+    crossings = headed("dataset", crossover="Crossover noise")
+    crossings |= headed("bins", "undefined", "reversal_proved")
     return [
         Figure(
             "attribution-ratio",
@@ -198,12 +189,7 @@ def _attribution(analysis: Analysis, audit: Audit) -> list[Block]:
                 Bars(list(datasets), guards, y_label="Bins"),
             ],
         ),
-        table(
-            "attribution-ratio",
-            "Each effect alone, and their ratio.",
-            rows,
-            {**place, **ratio, "dominant": "Larger, as published"},
-        ),
+        table("attribution-ratio", "Each effect alone, and their ratio.", rows, {**place, **ratio}),
         table(
             "crossover",
             "The noise at which ρ passes 1; a dash where it is undefined. A reversal is proved if "
@@ -218,8 +204,7 @@ def _attribution(analysis: Analysis, audit: Audit) -> list[Block]:
 
 def _allocation(analysis: Analysis, audit: Audit) -> list[Block]:
     rows = analysis.tables["allocation"]
-    headings = {"dataset": "Data set", "noise": "Noise", "shots": "Shots"}
-    headings |= {"comparisons": "Comparisons", "unresolved": "Unresolved"}
+    headings = headed("dataset", "noise", "shots", "comparisons", "unresolved")
     for key in rows[0]:
         if key.startswith("times_"):
             headings[key] = f"Settled by {int(key.removeprefix('times_')) * audit.plan.replicates}"

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Line, Lines, Reference
-from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
+from qrcaudit.report.sections.papers import headed, metric_of
+from qrcaudit.report.sections.shaping import Row, banded, column, grouped, spread_over, table
 
 _MOST_ROWS = 600
 
@@ -13,7 +14,7 @@ _MOST_ROWS = 600
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     rows = analysis.tables["shots_gains"]
     series = grouped(rows, "series")
-    label, margin = f"Gain in {audit.rule.metrics[0]}", Reference(audit.rule.margin, "margin")
+    label, margin = f"Gain in {metric_of(audit)}", Reference(audit.rule.margin, "margin")
     panels = [
         Lines(_curves(series[name]), name, "Shots a basis", label, True, references=[margin])
         for name in spread_over(list(series), 4)
@@ -21,15 +22,8 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     caption = "The gain over each claim's strongest baseline, with bounds."
     if not all(column(rows, "shots")):
         caption += " The gains with exact values are in the table."
-    headings = {
-        "series": "Series",
-        "claim": "Claim",
-        "shots": "Shots",
-        "estimate": "Gain",
-        "lower": "Lower",
-        "upper": "Upper",
-        "verdict": "Verdict",
-    }
+    headings = headed("series", "claim", "shots", estimate="Gain")
+    headings |= headed("lower", "upper", "verdict")
     shown = [{**row, "shots": f"{row['shots']:,}" if row["shots"] else "exact"} for row in rows]
     cut = f" The first {_MOST_ROWS}; `qrcaudit export` has all." if len(rows) > _MOST_ROWS else ""
     return [
@@ -40,12 +34,6 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
 
 def _curves(rows: Sequence[Row]) -> list[Line]:
     return [
-        Line(
-            claim,
-            column(each, "shots"),
-            column(each, "estimate"),
-            column(each, "lower"),
-            column(each, "upper"),
-        )
+        banded(claim, each, "shots", "estimate", "lower", "upper")
         for claim, each in grouped((row for row in rows if row["shots"]), "claim").items()
     ]

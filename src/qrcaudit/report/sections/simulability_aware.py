@@ -14,13 +14,7 @@ from qrcaudit.report.document import (
     Scatter,
     Tabular,
 )
-from qrcaudit.report.sections.papers import (
-    CALIBRATED,
-    PLACE,
-    best_first,
-    curve,
-    metric_of,
-)
+from qrcaudit.report.sections.papers import CALIBRATED, best_first, curve, headed, metric_of
 from qrcaudit.report.sections.shaping import Row, column, grouped, long_table, spread_over, table
 
 _RULES = ("published", "corrected", "calibrated")
@@ -58,12 +52,11 @@ def _conditions(analysis: Analysis, audit: Audit) -> list[Block]:
         Scatter(hoeffding, "Hoeffding bounds", "Condition", label, references=margin),
         Scatter(ours, "Calibrated bounds", "Condition", label, references=margin),
     ]
-    strata = {"stratum": "Stratum", "conditions": "Conditions", "positive": "Positive"}
-    strata |= {"mean_lift": "Mean lift", "mean_lower": "Mean lower", "best_lower": "Best lower"}
+    strata = headed("stratum", "conditions", "positive", "mean_lift", "mean_lower", "best_lower")
     strata |= {"least_holm_p": "Least Holm p", "calibrated_positive": "Positive, calibrated"}
     strata["calibrated_upper"] = "No gain above"
-    each = {**PLACE, "lift": "Lift", "lower": "Lower", "holm_p": "Holm p"}
-    each |= {"status": "Status", **CALIBRATED}
+    each = headed("dataset", "cell", "lift", "lower", holm_p="Holm p")
+    each |= headed("status", *CALIBRATED)
     return [
         _mean_scores(analysis.tables["mean_scores"], metric),
         Figure("conditions", "Each condition's gain and bounds, in the grid's order.", panels, 2),
@@ -132,11 +125,8 @@ def _frontier(analysis: Analysis, audit: Audit) -> list[Block]:
         for row in rows
         if row["run_cost"] is not None
     ]
-    kinds = [
-        k
-        for k in ("infeasible", "failure", "retained", "Pareto efficient")
-        if k in {*column(shown, "kind")}
-    ]
+    present = set(column(shown, "kind"))
+    kinds = [k for k in ("infeasible", "failure", "retained", "Pareto efficient") if k in present]
     panels: list[Panel] = []
     for dataset, own in spread_over(list(grouped(shown, "dataset").items()), 4):
         by_kind = grouped(own, "kind")
@@ -150,16 +140,9 @@ def _frontier(analysis: Analysis, audit: Audit) -> list[Block]:
         curve(dataset, own, "margin", "failures", "at_least", "at_most")
         for dataset, own in grouped(growth, "dataset").items()
     ]
-    sizes = {"dataset": "Data set", "margin": "ε", "feasible": "Feasible", "failures": "Failures"}
-    sizes |= {"at_least": "At least", "at_most": "At most"}
-    points = {
-        **PLACE,
-        "score": metric,
-        "run_cost": "Run cost",
-        "simulation_cost": "Simulation cost",
-    }
-    points |= {"simulated_by": "Simulated by", "utility": "Utility", "status": "Status"}
-    points["efficient"] = "Efficient"
+    sizes = headed("dataset", margin="ε") | headed("feasible", "failures", "at_least", "at_most")
+    points = headed("dataset", "cell", score=metric) | headed("run_cost", "simulation_cost")
+    points |= headed("simulated_by", "utility", "status", "efficient")
     ordered = sorted(
         best_first(rows, "utility"),
         key=lambda row: (not row["efficient"], row["status"] != "retained"),
@@ -191,7 +174,7 @@ def _ridge(analysis: Analysis, audit: Audit) -> list[Block]:
             ("median_condition", "Median condition number"),
         )
     ]
-    headings = {"model": "Model", "fits": "Fits", "checks": "Checks at λ > 0"}
+    headings = headed("model", "fits", checks="Checks at λ > 0")
     headings |= {"definite_checks": "Positive definite", "stationary_checks": "Stationary"}
     headings |= {"worst_residual": "Largest gradient", "worst_share_of_tolerance": "Of tolerance"}
     headings["singular_fits"] = "Singular at λ = 0"
