@@ -153,7 +153,10 @@ class DaskExecutor(QueueExecutor):
             ended = threading.Event()
             future.add_done_callback(lambda _: ended.set())
             while not ended.wait(_POLL_SECONDS):
-                self._check(worker, future)
+                # Dask would wait for ever for the one worker that a job is tied to.
+                if worker.gone or self._closed.is_set():
+                    future.cancel()
+                    raise _WorkerLost
             refusal, answer = future.result(timeout=_SILENCE_SECONDS)
         except (Exception, CancelledError) as error:
             if job is None and not worker.gone and not isinstance(error, CancelledError):
@@ -165,12 +168,6 @@ class DaskExecutor(QueueExecutor):
             self._refuse(worker, refusal)
             raise _WorkerLost
         return answer
-
-    def _check(self, worker: _Worker, future: Any) -> None:
-        """Dask would wait for ever for the one worker that a job is tied to."""
-        if worker.gone or self._closed.is_set():
-            future.cancel()
-            raise _WorkerLost
 
     def _refuse(self, worker: _Worker, refusal: str) -> None:
         with self._lock:

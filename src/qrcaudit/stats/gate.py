@@ -42,8 +42,8 @@ def held_out_gate(first: tuple[Array, Array], second: tuple[Array, Array]) -> Eq
     # Whitened training columns are orthonormal, so least squares is a product.
     overlap = b_train.T @ a_train
     return Equivalence(
-        _residual_ratio(a_held, b_held @ overlap),
-        _residual_ratio(b_held, a_held @ overlap.T),
+        residual_ratio(a_held, b_held @ overlap),
+        residual_ratio(b_held, a_held @ overlap.T),
         (a_train.shape[1], b_train.shape[1]),
     )
 
@@ -55,6 +55,6 @@ def _whiten(train: Array, held: Array) -> tuple[Array, Array]:
     return left[:, kept], (held - centre) @ (right[kept].T / values[kept])
 
 
-def _residual_ratio(target: Array, fitted: Array) -> float:
+def residual_ratio(target: Array, fitted: Array) -> float:
     size = float(np.linalg.norm(target))
     return float(np.linalg.norm(target - fitted)) / size if size else 0.0

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.stats.gate import residual_ratio
 
 # Features are stored in single precision, which cannot show a larger ratio of singular values.
 MOST_CONDITION = 1e5
@@ -32,8 +33,7 @@ def in_sample_transport(ours: Array, theirs: Array) -> Transport:
     rows = min(len(ours), len(theirs))
     target, source = ours[:rows].astype(float), theirs[:rows].astype(float)
     transport, _, their_rank, _ = np.linalg.lstsq(source, target, rcond=1 / MOST_CONDITION)
-    size = float(np.linalg.norm(target))
-    residual = float(np.linalg.norm(target - source @ transport)) / size if size else 0.0
+    residual = residual_ratio(target, source @ transport)
     squares = np.linalg.eigvalsh(target.T @ target)
     ranks = int(np.count_nonzero(squares > squares[-1] / MOST_CONDITION**2)), int(their_rank)
     values = np.linalg.svd(transport, compute_uv=False)[: ranks[0]].tolist()

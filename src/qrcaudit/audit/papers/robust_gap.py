@@ -83,9 +83,8 @@ def robust_gap(context: Context) -> Analysis:
 
 
 def _weight(context: Context, cell: Cell) -> float:
-    if not context.rule.weights:
+    if not (entries := context.rule.weights):
         return 1.0
-    entries = context.rule.weights
     return next((entry.weight for entry in entries if entry.covers(cell.settings)), 0.0)
 
 
