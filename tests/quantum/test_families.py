@@ -12,9 +12,11 @@ from scipy.linalg import expm
 from sklearn.utils.estimator_checks import check_estimator
 from support import oracles
 
+from qrcaudit.core.plan import ModelSpec
 from qrcaudit.hardware.circuits.vendors import to_circuit
 from qrcaudit.quantum.circuit.engines.table import CircuitEngines
 from qrcaudit.quantum.families import CIRCUITS, FAMILIES, NAMED, family_of
+from qrcaudit.quantum.family import PRODUCT_STATE
 from qrcaudit.quantum.ising.engines.table import IsingEngines
 from qrcaudit.quantum.qubits.observables import paulis
 from qrcaudit.quantum.rydberg.engines.table import ChainEngines
@@ -39,17 +41,23 @@ ACCEPTS = {
     (ISING, "trajectories"): [NOISY | SHOTS | each for each in (XYZ, RING | REUPLOAD)],
     (ISING, "mps"): [XYZ, RING | TILTED, EXACT, REUPLOAD],
     (ISING, "pauli-propagation"): [XYZ, NOISY | RING | TILTED, EXACT],
-    (ISING, "mean-field"): [FREE | each for each in (XYZ, NOISY, EXACT, REUPLOAD)],
+    (ISING, "mean-field"): [
+        FREE | each
+        for each in (XYZ, NOISY, EXACT, REUPLOAD, NOISY | SHOTS | XYZ, WHOLE, WHOLE | SHOTS)
+    ],
     (RYDBERG, "product"): [FREE | each for each in (XYZ, SHOTS, WHOLE)],
     (RYDBERG, "statevector"): [XYZ, FREE, SHOTS, WHOLE],
     (RYDBERG, "diagonalization"): [XYZ, {"spacing": 3.0}, SHOTS, WHOLE],
-    (RYDBERG, "mean-field"): [FREE | XYZ, FREE | WHOLE],
+    (RYDBERG, "mean-field"): [FREE | each for each in (XYZ, WHOLE, SHOTS | XYZ, WHOLE | SHOTS)],
     (RYDBERG, "clusters"): [{"engine_options": {"size": 3}} | each for each in (XYZ, WHOLE)],
     (CIRCUITS, "product"): [FREE | each for each in (XYZ, NOISY | REUPLOAD, SHOTS, WHOLE)],
     (CIRCUITS, "statevector"): [XYZ, REUPLOAD, SHOTS, WHOLE],
     (CIRCUITS, "heisenberg"): [NOISY, NOISY | XYZ],
     (CIRCUITS, "density-matrix"): [XYZ, NOISY | REUPLOAD, NOISY | SHOTS, NOISY | WHOLE],
     (CIRCUITS, "trajectories"): [NOISY | SHOTS | each for each in (XYZ, REUPLOAD)],
+    (CIRCUITS, "mean-field"): [
+        FREE | each for each in (XYZ, NOISY | REUPLOAD, NOISY | SHOTS | XYZ, WHOLE, WHOLE | SHOTS)
+    ],
 }
 
 
@@ -88,7 +96,7 @@ def chain_densities(reservoir):
         yield np.outer(state, state.conj())
 
 
-def with_oracle(family, engine, settings, monkeypatch):
+def with_oracle(family, engine, settings):
     """A fitted reservoir on that engine, and the density matrices that it should measure."""
     if family is ISING:
         reservoir = family.reservoir(depth=2, engine=engine, random_state=0).set_params(**settings)
@@ -96,10 +104,8 @@ def with_oracle(family, engine, settings, monkeypatch):
     if family is RYDBERG:
         reservoir = family.reservoir(times=0.6, engine=engine, random_state=0, **settings)
         return reservoir.fit(X), np.array([*chain_densities(reservoir)])
-    # This reservoir takes no engine's name, so the table is left with only the one.
-    monkeypatch.setattr(CircuitEngines, "engines", {engine: CircuitEngines.engines[engine]})
     circuit = gate_circuit(settings.pop("g", 1), settings.pop("encoding", "angle"))
-    reservoir = family.reservoir(to_circuit(circuit), random_state=0, **settings)
+    reservoir = family.reservoir(to_circuit(circuit), engine=engine, random_state=0, **settings)
     return reservoir.fit(X), np.array([*circuit_densities(circuit, reservoir.noise)])
 
 
@@ -127,10 +133,8 @@ def test_every_engine_has_cases(family):
     [(*pair, settings) for pair, cases in ACCEPTS.items() for settings in cases],
     ids=lambda value: str(getattr(value, "name", value) or "circuit"),
 )
-def test_an_engine_accepts_its_problems_and_matches_the_oracle(
-    family, engine, settings, monkeypatch
-):
-    reservoir, densities = with_oracle(family, engine, dict(settings), monkeypatch)
+def test_an_engine_accepts_its_problems_and_matches_the_oracle(family, engine, settings):
+    reservoir, densities = with_oracle(family, engine, dict(settings))
     assert reservoir.engine_ == engine
     if reservoir.observables == "probabilities":
         wanted = np.einsum("rii->ri", densities).real
@@ -163,17 +167,62 @@ def test_a_fitted_reservoir_describes_itself_and_survives_pickling(family):
 def test_controls_run_and_leave_product_states(family):
     assert "non-entangling" in family.controls
     for kind in family.controls:
-        params, tune = family.control(kind, required(family), {})
-        for corner in corners(tune):
-            control = built(family, params | corner)
+        model = ModelSpec(family.path, required(family), family.space(required(family)))
+        spec = family.control(kind, model)
+        for corner in corners(spec.tune):
+            control = built(family, spec.params | corner)
             z0, z1, _, z0z1 = control.transform(X)[:, :4].T
             np.testing.assert_allclose(z0 * z1, z0z1, atol=1e-12)
-            assert control.engine_ == "product"
+            assert control.engine_ == ("mean-field" if kind == PRODUCT_STATE else "product")
+            assert control._unentangled is (kind != PRODUCT_STATE)
+
+
+@pytest.mark.parametrize("qubits", [3, 40])
+def test_mean_field_shots_have_the_means_and_variances_of_the_product_state(family, qubits):
+    ladder = QuantumCircuit(qubits)
+    ladder.cry(0.9, range(qubits - 1), range(1, qubits))
+    settings = {} if family.name else {"circuit": to_circuit(ladder)}
+    settings |= {"engine": "mean-field", "random_state": 0, "observables": ["Z0", "X1", "Z1Z2"]}
+    settings["noise"] = {"readout": {"up": 0.02, "down": 0.1}}
+    rows = np.tile(np.random.default_rng(1).uniform(-2, 2, qubits), (600, 1))
+    means = family.reservoir(**settings).fit_transform(rows[:1])
+    reservoir = family.reservoir(**settings, shots=50).fit(rows)
+    drawn = reservoir.transform(rows)
+    errors = (drawn - means) / np.sqrt((1 - means**2) / 50)
+    np.testing.assert_allclose(errors.mean(axis=0), 0, atol=0.16)
+    np.testing.assert_allclose(errors.std(axis=0), 1, atol=0.13)
+    np.testing.assert_array_equal(reservoir.transform(rows[:7]), drawn[:7])
+
+
+def test_entanglement_is_judged_by_the_state(family):
+    assert built(family, required(family))._unentangled is False
+
+
+def test_an_interaction_that_leaves_a_product_at_every_probe_time_entangles_nothing():
+    def unentangled(time, qubits=3, **settings):
+        rows = np.resize(X, (3, qubits))
+        chain = ISING.reservoir([1.0] * (qubits - 1), fields=0.0, time=time, **settings)
+        return chain.fit(rows)._unentangled
+
+    assert unentangled([np.pi / 2, np.pi], noise=0.01)
+    assert not unentangled([1.0, np.pi]) and not unentangled(np.pi / 2 + 1e-6)
+    assert not unentangled(np.pi, qubits=13)
+    assert unentangled(1.0, qubits=13, g=0, engine="statevector")
+
+
+def test_a_rare_input_that_entangles_is_seen():
+    circuit, rows = QuantumCircuit(2), np.zeros((500, 2))
+    circuit.cx(0, 1)
+    reservoir = CIRCUITS.reservoir(to_circuit(circuit))
+    assert reservoir.fit(rows)._unentangled
+    rows[123, 0] = 1.0
+    assert not reservoir.fit(rows)._unentangled
 
 
 def test_surrogates_run_and_their_option_sets_their_cost(family):
     chooser = CHOOSERS[family]()
-    assert set(family.surrogates) == {n for n in chooser.engines if not chooser.kind(n).exact}
+    approximate = {name for name in chooser.engines if not chooser.kind(name).exact}
+    assert {"mean-field", *family.surrogates} == approximate
     shape = built(family, required(family)).transform(X).shape
     for engine, surrogate in family.surrogates.items():
         costs = []

@@ -32,6 +32,8 @@ class Reservoir(TransformerMixin, BaseEstimator, ABC):
         seed = parameters.seed_from(self.random_state)
         chosen = self._prepare(X, seed)
         self._engines = [LazyEngine(chosen.engine, p, chosen.options) for p in chosen.problems]
+        self._note_inputs(X)
+        self._chooser = chosen.chooser
         self._shot_seed = seed_for(seed, "shots")
         self.engine_, self.estimate_ = chosen.engine.name, chosen.estimate
         return self
@@ -58,6 +60,9 @@ class Reservoir(TransformerMixin, BaseEstimator, ABC):
     def truncation_error_(self) -> float | None:
         errors = [engine.truncation_error for engine in self._engines]
         return max((error for error in errors if error is not None), default=None)
+
+    def _note_inputs(self, X: Array) -> None:
+        """Keep what later questions need to know of the training rows."""
 
     @abstractmethod
     def _prepare(self, X: Array, seed: int) -> Choice:

@@ -24,6 +24,7 @@ Kind = type[Engine[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Choice:
+    chooser: "Chooser"
     engine: Kind
     problems: list[Any]  # without shots if those are to be drawn from distributions
     options: dict[str, Any]
@@ -54,6 +55,10 @@ class Chooser(ABC):
 
     def kind(self, name: str) -> Kind:
         return resolve_name(f"{self.package}.{self.engines[name]}")
+
+    def uncoupled(self, problems: list[Any]) -> bool:
+        """Whether nothing interacts, which is what every family's product engine asks."""
+        return not any(map(self.kind("product").refusal, problems))
 
     def choose(self, problems: list[Any], engine: Any = "auto", options: Any = None) -> Choice:
         """One engine for all of a reservoir's problems, or an error that says what would work."""
@@ -111,7 +116,7 @@ class Chooser(ABC):
                 setup_seconds=combined([part.setup_seconds for part in parts]),
             )
             slowest = max(part.row_seconds for part in parts)
-            yield Choice(kind, form, options, estimate, slowest, reading.memory)
+            yield Choice(self, kind, form, options, estimate, slowest, reading.memory)
 
     def _refusal(self, problems: list[Any], engine: str) -> str:
         def reason(kind: Kind) -> str:

@@ -92,7 +92,8 @@ def test_a_reservoir_gives_the_exact_engines_features(name, settings):
 def test_refusals(engine, dial):
     assert not engine.exact
     assert engine.refusal(random_problem(0)) is None
-    assert "shots" in engine.refusal(random_problem(0, paulis=None, bases=np.full((1, 4), 3)))
+    outcomes = engine.refusal(random_problem(0, paulis=None, bases=np.full((1, 4), 3)))
+    assert outcomes is None if engine is MeanField else "shots" in outcomes
     assert "noise" in engine.refusal(random_problem(0, depth=None, noisy=True))
     assert "upload" in engine.refusal(random_problem(0, depth=None, uploads=2))
 

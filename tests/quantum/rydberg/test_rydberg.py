@@ -217,8 +217,8 @@ def test_classical_spins_run_at_any_size():
         ({"engine": "product"}, 3, "g=0"),
         ({"engine_options": {"size": 2}}, 3, "no option 'size'"),
         ({"engine": "clusters", "engine_options": {"size": 0}}, 3, "size"),
-        ({"engine": "mean-field", "shots": 10}, 3, "no shots"),
-        ({"engine": "mean-field", "spacing": 1.0}, 3, "wider spacing"),
+        ({"engine": "clusters", "shots": 10}, 3, "no shots"),
+        ({"engine": "clusters", "spacing": 1.0}, 3, "wider spacing"),
         ({"spacing": 1.0}, 14, "wider spacing"),
         ({}, 50, "What would fit"),
         ({"engine": "diagonalization"}, 400, "What would fit"),
@@ -229,3 +229,16 @@ def test_classical_spins_run_at_any_size():
 def test_refusals(settings, atoms, message):
     with pytest.raises(InputError, match=message):
         RydbergReservoir(**settings).fit(detunings(2, atoms))
+
+
+def test_classical_spins_take_fields_too_strong_for_their_stages(monkeypatch):
+    rows = np.array([[0.5, -1.0, 2.0], [1e7, 1.0, -2.0]])
+    free = {"g": 0, "observables": "xyz"}
+    found = features(rows, engine="mean-field", **free)
+    np.testing.assert_allclose(found, features(rows, **free), atol=2e-4)
+    blockaded = features(rows, engine="mean-field", spacing=1.0, times=0.1)
+    assert np.abs(blockaded).max() <= 1 + 1e-9
+    settings = {"engine": "mean-field", "spacing": 6.0, "times": [0.1, 0.2]}
+    followed = features(rows[:1], **settings)
+    monkeypatch.setattr("qrcaudit.quantum.rydberg.engines.clusters._MAX_STAGES", 0)
+    np.testing.assert_allclose(features(rows[:1], **settings), followed, atol=0.02)

@@ -24,21 +24,22 @@ def exact_method(circuit: Circuit, noisy: bool, strings: Array | None) -> str | 
     if not noisy and all(map(_is_free_fermion, dynamics)):
         return (
             "The circuit's RZZ gates on an open chain and its RX gates map to free fermions, so "
-            "it is simulated exactly in polynomial time, however entangled it gets."
+            "each feature is computed exactly in polynomial time, however entangled the state gets."
         )
     if strings is None or np.count_nonzero(strings, axis=1).max() > _LOW_WEIGHT:
         return None
     core = _after_preparation(dynamics[::-1])
     if all(gate.name in _DIAGONAL and len(gate.qubits) <= 2 for gate in core):
         return (
-            "The circuit's multi-qubit gates all commute and act once on a product state, so "
-            "each observable has a closed form, computed exactly in polynomial time."
+            "Apart from single-qubit gates at its start and end, the circuit has only diagonal "
+            "gates on one or two qubits, so each observable has a closed form, computed exactly "
+            "in polynomial time."
         )
     limit = min(_SMALL_CONE, circuit.qubits // 2)
     if all(_cone_fits(dynamics, qubit, limit) for qubit in range(circuit.qubits)):
         return (
             f"Each measured qubit depends on a light cone of at most {limit} qubits, so each "
-            "observable is computed exactly without the rest of the circuit."
+            "observable is computed exactly from the cones of its own qubits."
         )
     return None
 

@@ -23,8 +23,8 @@ def exact_method(problem: Problem) -> str | None:
     noiseless = not problem.noise.in_layers
     if problem.is_open_chain and once and noiseless and not problem.longitudinal.any():
         return (
-            "An open transverse-field Ising chain maps to free fermions, so it is simulated "
-            "exactly in polynomial time, at any size and however entangled it gets."
+            "An open transverse-field Ising chain maps to free fermions, so each feature is "
+            "computed exactly in polynomial time, at any size and however entangled the state gets."
         )
     strings = problem.paulis
     if strings is None or np.count_nonzero(strings, axis=1).max() > _LOW_WEIGHT:
@@ -34,17 +34,22 @@ def exact_method(problem: Problem) -> str | None:
             "The interactions all commute and act once on a product state, so each observable "
             "has a closed form, computed exactly in polynomial time."
         )
-    if problem.depth is not None and (cone := _cone(problem, problem.depth)) <= _SMALL_CONE:
+    if problem.depth is None or (cone := _cone(problem, problem.depth)) > _SMALL_CONE:
+        return None
+    if cone >= problem.qubits:
         return (
-            f"After {problem.depth} layers each measured qubit depends on a light cone of at most "
-            f"{cone} qubits, so each observable is computed exactly in a time that does not grow "
-            "with the number of qubits."
+            "A measured qubit's light cone gains at most two qubits a layer, so at this depth "
+            "each observable is computed exactly in a time that stays bounded however many "
+            "qubits are added."
         )
-    return None
+    return (
+        f"After {problem.depth} layers each measured qubit depends on a light cone of at most "
+        f"{cone} qubits, so each observable is computed exactly from the cones of its own qubits."
+    )
 
 
 def _cone(problem: Problem, depth: int) -> float:
-    """The widest cone of one qubit, or infinity if only the system's size limits it."""
+    """A bound on one qubit's cone, or infinity if only the system's size limits it."""
     linked = (problem.couplings + problem.couplings.T != 0).astype(float)
     if problem.is_open_chain or (problem.qubits > 3 and linked.sum(axis=0).max() <= 2):
         return 2 * depth + 1

@@ -53,7 +53,7 @@ class RydbergReservoir(StaticReservoir):
     engine, engine_options : str, and dict or None
         "auto" takes the cheapest of the exact "product", "statevector" and "diagonalization".
         The approximate "mean-field" (classical spins) and "clusters" (exact inside runs of
-        {"size": 2} atoms, mean field between them) run only when named, and draw no shots.
+        {"size": 2} atoms, mean field between them) run only when named. "clusters" draws no shots.
     n_jobs : int or None
         Threads over rows, which never change the result. None follows OMP_NUM_THREADS.
     random_state : int or None
@@ -95,7 +95,7 @@ class RydbergReservoir(StaticReservoir):
         self._block = max(rows.block_rows(chosen.engine_seconds, chosen.row_bytes), GROUP)
         self.simulable_ = None if chain.interactions.any() else _INDEPENDENT
         self._gates = 2 * chain.atoms + int(np.count_nonzero(chain.interactions))  # the terms of H
-        # The training rows served the estimates, and are not kept.
+        # The training rows served the estimates, and the engine does not keep them.
         self._chain = replace(chosen.problems[0], detunings=np.empty((0, chain.atoms)))
         return replace(chosen, problems=[self._chain])
 

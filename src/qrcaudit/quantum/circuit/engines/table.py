@@ -16,11 +16,13 @@ class CircuitEngines(Chooser):
         "heisenberg": "exact:CircuitHeisenberg",
         "density-matrix": "exact:CircuitDensityMatrix",
         "trajectories": "exact:CircuitTrajectories",
+        "mean-field": "mean_field:CircuitMeanField",
     }
     modest_bytes = math.inf  # their memory depends on the processor's vectors, and so must not rank
 
     def forms(self, kind: Kind, problems: list[Any]) -> list[list[Any]]:
-        return super().forms(kind, problems)[-1:]
+        forms = super().forms(kind, problems)
+        return forms[-1:] if kind.exact else forms
 
     def reading(self, kind: Kind, problem: Any, options: dict[str, Any], shots: int) -> Estimate:
         matrices = 64.0 * sum(gate.varies for gate in problem.circuit.gates)

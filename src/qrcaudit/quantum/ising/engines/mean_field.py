@@ -5,7 +5,8 @@ A diagonal stage of length u leaves every z as it is and turns spin i about z by
     2 u (b_i + Σ_j J_ij z_j),
 
 and a transverse stage of length v turns it about x by 2 v h_i. Noise and uploads act on the
-vectors as they do on a lone qubit. A Pauli string's value is the product of its components.
+vectors as they do on a lone qubit. A Pauli string's value is the product of its components,
+and shots are drawn from the product state, each qubit by itself.
 
 With `samples` above 1 the values are averaged over that many trajectories, which start from
 (±1, ±1, 1) in place of (0, 0, 1): the discrete truncated Wigner approximation (Schachenmayer,
@@ -16,12 +17,15 @@ correlations, but does not converge to the quantum result.
 that the mean field leaves out could turn a spin. It is the same for every row and any `samples`.
 """
 
+from dataclasses import astuple, replace
+
 import numpy as np
 from scipy.sparse import csr_array
 
+from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import stream
-from qrcaudit.quantum.engine import Engine, Estimate
+from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines.splitting import (
     checked_option,
     common_refusal,
@@ -30,6 +34,7 @@ from qrcaudit.quantum.ising.engines.splitting import (
 )
 from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.qubits.noise import bloch_map
+from qrcaudit.quantum.qubits.product import ProductOutcomes, reading_estimate
 from qrcaudit.quantum.qubits.strings import multiply_factors
 
 _BLOCK_VALUES = 2**16
@@ -66,7 +71,12 @@ def _initial_spins(qubits: int, samples: int) -> Array:
     return spins
 
 
-class MeanField(Engine[Problem]):
+def _without_reading(problem: Problem) -> Problem:
+    nothing = np.empty((0, problem.qubits), dtype=np.uint8)
+    return replace(problem, paulis=nothing, bases=None, shots=None)
+
+
+class MeanField(ProductOutcomes[Problem]):
     name = "mean-field"
     exact = False
     measures_error = True
@@ -79,16 +89,25 @@ class MeanField(Engine[Problem]):
         self._couplings = csr_array(problem.couplings + problem.couplings.T)
         fluctuation = np.linalg.norm(problem.couplings + problem.couplings.T, axis=1).max()
         self.truncation_error = float(2 * abs(problem.time) * fluctuation)
-        self._factors = factor_indices(np.asarray(problem.paulis))
+        if problem.paulis is not None:
+            self._factors = factor_indices(problem.paulis)
         self._stages = stages(problem)
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
-        return common_refusal(problem)
+        return common_refusal(_without_reading(problem))
 
     @classmethod
     def estimate(cls, problem: Problem, samples: int = 1) -> Estimate:  # type: ignore[override]
         samples = checked_option("samples", samples)
+        if problem.paulis is None:
+            if samples > 1:
+                raise InputError(
+                    "With the engine option samples above 1, the spins are no quantum state, so "
+                    "they give no shots or probabilities. Remove that option."
+                )
+            spins, reading = cls.estimate(_without_reading(problem)), reading_estimate(problem)
+            return Estimate(*map(sum, zip(astuple(spins), astuple(reading), strict=True)))
         paulis, qubits = np.asarray(problem.paulis), problem.qubits
         per_spin = _TRIGONOMETRY + 14 + 4 * problem.noise.in_layers
         stage = 4 * np.count_nonzero(problem.couplings) + qubits * per_spin
@@ -107,12 +126,15 @@ class MeanField(Engine[Problem]):
         size = max(1, _BLOCK_VALUES // (samples * (strings + 3 * qubits)))
         out = np.empty((len(angles), strings))
         for start in range(0, len(angles), size):
-            spins = self._evolve(angles[start : start + size])
+            spins = self._spins(angles[start : start + size])
             values = string_products(spins.reshape(3, qubits, -1), self._factors)
             out[start : start + size] = values.reshape(strings, -1, samples).mean(axis=2).T
         return out
 
     def _evolve(self, angles: Array) -> Array:
+        return np.insert(self._spins(angles)[..., 0], 0, 1.0, axis=0).swapaxes(0, 1)
+
+    def _spins(self, angles: Array) -> Array:
         """The final spins, shape (3, qubits, rows, samples)."""
         problem = self.problem
         uploads = np.moveaxis(angles, 0, -1)[..., None]

@@ -61,9 +61,9 @@ class ChainEngine(Engine[Chain]):
 
     @classmethod
     def refusal(cls, problem: Chain) -> str | None:
-        return (
-            "it draws no shots, so it needs shots=None" if problem.shots and not cls.exact else None
-        )
+        if problem.shots and not (cls.exact or cls.draws_shots):
+            return "it draws no shots, so it needs shots=None"
+        return None
 
     @classmethod
     def estimate(cls, problem: Chain, **options: Any) -> Estimate:
@@ -82,6 +82,11 @@ class ChainEngine(Engine[Chain]):
 
     def probabilities(self, inputs: Array) -> Array:
         return reading.joint_distributions(self._lines(inputs), np.asarray(self.problem.bases))
+
+    def sample(self, inputs: Array, seeds: Array) -> Array:
+        """For the engines that set `draws_shots`, whose runs are single atoms."""
+        bases, shots = np.asarray(self.problem.bases), self.problem.shots or 0
+        return reading.independent_bits(self._lines(inputs), bases, shots, seeds)
 
     def _lines(self, detunings: Array) -> list[Array]:
         return [run.reshape(-1, run.shape[2]) for run in self.states(detunings)]

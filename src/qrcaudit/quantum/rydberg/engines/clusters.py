@@ -21,6 +21,7 @@ from qrcaudit.quantum.ising.engines.splitting import checked_option, stage_count
 from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits.strings import power
+from qrcaudit.quantum.rydberg.engines import stiff
 from qrcaudit.quantum.rydberg.engines.chain import (
     GROUP,
     STIFF,
@@ -126,9 +127,37 @@ class Clusters(ChainEngine):
 class ClassicalSpins(Clusters):
     name = "mean-field"
     takes = ()
+    draws_shots = True
 
     def __init__(self, chain: Chain) -> None:
         super().__init__(chain, size=1)
+
+    def work(self, detunings: Array) -> Estimate:
+        if self._mild(detunings).all():
+            return super().work(detunings)
+        atoms = self.problem.atoms
+        operations = float(2 * stiff.steps(self.problem).sum() * atoms * (90 + 2 * atoms))
+        return Estimate(operations, 256.0 * atoms * len(self.problem.times), 5e-10 * operations)
+
+    def states(self, detunings: Array) -> list[Array]:
+        mild = self._mild(detunings)
+        if mild.all():
+            return super().states(detunings)
+        shape = self.problem.atoms, len(detunings), len(self.problem.times), 2
+        out = np.empty(shape, dtype=complex)
+        out[:, mild] = super().states(detunings[mild])
+        out[:, ~mild] = stiff.spins(self.problem, detunings[~mild])
+        return list(out)
+
+    def _mild(self, detunings: Array) -> Array:
+        """Which rows the stages can follow."""
+        mild = np.ones(len(detunings), dtype=bool)
+        for rate, rows in equal_rows(self._rates(detunings)):
+            try:
+                self._intervals(rate)
+            except InputError:
+                mild[rows] = False
+        return mild
 
 
 @kernel

@@ -8,7 +8,7 @@ from qrcaudit.quantum.qubits.strings import power
 from qrcaudit.quantum.rydberg.engines.chain import GROUP, ChainEngine
 from qrcaudit.quantum.select import Chooser, Kind
 
-_MOST_JOINED = 12  # atoms; more that do not interact draw their shots one by one
+_MOST_JOINED = 12  # atoms; more in a product state draw their shots one by one
 
 
 class ChainEngines(Chooser):
@@ -25,7 +25,7 @@ class ChainEngines(Chooser):
 
     def forms(self, kind: Kind, problems: list[Any]) -> list[list[Any]]:
         (chain,) = problems
-        as_asked = not kind.exact or (kind.draws_shots and chain.atoms > _MOST_JOINED)
+        as_asked = chain.atoms > _MOST_JOINED if kind.draws_shots else not kind.exact
         return [[chain if as_asked else replace(chain, shots=None)]]
 
     def reading(self, kind: Kind, problem: Any, options: dict[str, Any], shots: int) -> Estimate:
