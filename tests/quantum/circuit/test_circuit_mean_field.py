@@ -7,7 +7,7 @@ from qiskit.circuit import ParameterVector
 from qiskit.quantum_info import DensityMatrix, Pauli, Statevector, partial_trace
 
 from qrcaudit.hardware.circuits.vendors import to_circuit
-from qrcaudit.quantum.circuit.engines.blocks import cut
+from qrcaudit.quantum.circuit.engines.cuts import cut
 from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
 from qrcaudit.quantum.circuit.states import final_states
 

@@ -1,6 +1,6 @@
 """A circuit's product-state imitation: one Bloch vector a qubit, at any number of qubits.
 
-Each block of gates (see `blocks`) acts exactly on the product of its qubits' states. Then every
+Each block of gates (see `cuts`) acts exactly on the product of its qubits' states. Then every
 qubit keeps its own reduced state, and the correlations are dropped.
 
 The reduced state is kept as it is, not made pure. It has the right value for every observable of
@@ -17,7 +17,7 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.circuit import gates
-from qrcaudit.quantum.circuit.engines.blocks import WIDEST, Block, apply, cut, touched
+from qrcaudit.quantum.circuit.engines.cuts import WIDEST, Block, apply, cut, touched
 from qrcaudit.quantum.circuit.engines.exact import CircuitProblem
 from qrcaudit.quantum.circuit.engines.program import NO_INPUTS, Event
 from qrcaudit.quantum.circuit.gates import Gate
