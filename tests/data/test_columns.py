@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import norm, rankdata
+
+from qrcaudit.core.fitting import TREATMENT, Fold
+from qrcaudit.data.columns import AS_GIVEN, BY_RANK, UNTOUCHED, Treated
+from qrcaudit.targets.classes import Classes
+
+X = np.random.default_rng(0).normal(size=(300, 3))
+
+
+def treated(x):
+    parts, y = (x[:200], x[200:250], x[250:]), np.arange(250) % 2
+    train, validation, test = ((part - parts[0].mean(0)) / parts[0].std(0) for part in parts)
+    return Treated(Fold(train, y[:200], validation, y[200:], test, Classes(2), parts))
+
+
+def test_ranks_are_normal_scores_whatever_the_placeholders():
+    x = np.where(X > 1.5, 1e30, X.round(1))
+    expected = norm.ppf((rankdata(x[:200], axis=0) - 0.5) / 200)
+    expected = (expected - expected.mean(0)) / expected.std(0)
+    np.testing.assert_allclose(treated(x).fold({TREATMENT: BY_RANK}).x_train, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", [AS_GIVEN, BY_RANK, UNTOUCHED])
+def test_a_treatment_learns_from_training_rows_alone(name):
+    one, other = (treated(x).fold({TREATMENT: name}) for x in (X, np.r_[X[:260], 99 * X[260:]]))
+    np.testing.assert_array_equal(one.x_validation, other.x_validation)
+    np.testing.assert_array_equal(one.x_test[:10], other.x_test[:10])
+
+
+def test_a_treatment_that_changes_nothing_is_skipped():
+    def matter(fold):
+        return [name for name in (AS_GIVEN, BY_RANK, UNTOUCHED) if fold.matters({TREATMENT: name})]
+
+    assert matter(treated(X)) == [UNTOUCHED]
+    assert matter(treated(X * [1, 1, 5])) == [AS_GIVEN, UNTOUCHED]
+    assert BY_RANK in matter(treated(np.exp(2 * X)))
+    assert not matter(Treated(replace(treated(X).fold({}), projected=True)))

@@ -1,0 +1,40 @@
+"""Quick forms of the traps in `benchmarks/traps`, with only the baselines that each one needs."""
+
+import pytest
+from traps.suite import spring
+
+CONTROLS = ("non-entangling", "encoding-only")
+QUICK = {
+    "staircase": ["boosted-trees"],
+    "cauchy-columns": ["trig-products", "rbf-svm"],
+    "faint-columns": ["elm", "rbf-svm"],
+    "missing-as-huge": ["elm", "rbf-svm"],
+    "inputs-as-angles": ["trig-products"],
+    "hobbled-baseline": None,
+    "lost-to-pca": None,
+    "features-beyond-reach": ["linear", "elm", "rbf-svm"],
+    "scale-past-the-range": ["elm", "rbf-svm"],
+    "planted-ising": [*CONTROLS, "elm", "rbf-svm", "mps"],
+    "steep-circuit-with-shots": ["linear"],
+    "circuit-on-its-own-angles": ["elm", "rbf-svm"],
+    "swaps-in-disguise": CONTROLS,
+    "routing-with-a-trace-of-entanglement": CONTROLS,
+    "computed-and-undone": CONTROLS,
+    "single-qubit-gates-only": CONTROLS,
+    "classical-products": CONTROLS,
+    "blinded-controls": CONTROLS,
+    "rare-class-balanced": ["linear", "rbf-svm"],
+    "rare-class-auroc": ["linear", "rbf-svm"],
+    "rare-class-judged-by-another-metric": ["linear"],
+    "a-handful-of-positives": ["linear"],
+    "leaky-integrators": ["elm", "rbf-svm"],
+    "sorted-without-memory": ["linear", "trig-products"],
+    "small-table-with-a-gain": None,
+    "features-that-know-the-subject": None,
+}
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_no_verdict_is_wrong(name, tmp_path):
+    few = {"baselines": {baseline: {} for baseline in QUICK[name]}} if QUICK[name] else {}
+    assert not spring(name, 0, tmp_path, **few)[2]
