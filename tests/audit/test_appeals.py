@@ -27,7 +27,7 @@ def test_a_loss_that_a_longer_search_undoes_is_unresolved(tmp_path):
 def test_a_verdict_waits_for_an_unfinished_appeal(tmp_path, monkeypatch):
     study = tiny(quantum=BADLY_TUNED, baselines={"rbf-svm": {}})
     with monkeypatch.context() as patch:
-        patch.setattr(worker, "appeal", lambda *_: 1 / 0)
+        patch.setattr(worker, "Appeal", lambda *_: 1 / 0)
         found = claim(run_here(study, tmp_path), "practical")
     assert (found.verdict, found.complete) == ("unresolved", False) and "appeal" in found.reason
     assert audit_run(tmp_path).missing == 3 and cli("status", tmp_path).code == 3

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from qrcaudit.core.fitting import TREATMENT, Budget, Fold
+from qrcaudit.core.fitting import TREATMENT, Budget, Fold, Trial
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.data.columns import BY_RANK, STANDARDIZED, TREATMENTS, Treated, starts
-from qrcaudit.readout.appeal import appeal
+from qrcaudit.readout.appeal import Appeal
 from qrcaudit.readout.search import Search
 from qrcaudit.targets.classes import Classes
 
@@ -33,14 +33,15 @@ class Blurred(TransformerMixin, BaseEstimator):
         return X[:, :1] + miss * X[:, 1:]
 
 
-def searched(peak, seed, x=X, **spec):
+def searched(peak, seed, x=X, borrowed=(), **spec):
     def search():
         model = ModelSpec("", {}, SPACE, **spec)
         fold = Treated(fold_of(x, (X[:, 0] > 0).astype(int)))
         return Search(fold, lambda given: Blurred(**given, peak=peak), model, Budget(8, "accuracy"))
 
     first = search().tune(seed)
-    return first, appeal(search(), first, seed)
+    alone = Appeal(search(), first, seed).explore()
+    return first, Appeal(search(), alone, seed).conclude(list(borrowed))
 
 
 @pytest.mark.parametrize("peak", [(3.0, 0.4), (0.04, 0.9), (0.6, 0.15)])
@@ -50,6 +51,12 @@ def test_an_appeal_finds_a_peak_inside_or_past_the_range(peak):
     for first, second in results:
         assert second.trials[:8] == first.trials and 16 < len(second.trials) <= 32
         assert second.chosen.score >= first.chosen.score
+
+
+def test_an_appeal_tries_what_another_replicate_found():
+    peak = {"a": 500.0, "b": 0.5}
+    assert searched((500.0, 0.5), 0)[1].chosen.score < 0.8
+    assert searched((500.0, 0.5), 0, borrowed=[(Trial(peak, None, 1.0),)])[1].chosen.score > 0.97
 
 
 def test_an_appeal_never_looks_at_test_rows():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.scores import typical_settings
 from qrcaudit.core.fitting import Settings
-from qrcaudit.core.plan import APPEAL, SOFTMAX, Arm, Cell
+from qrcaudit.core.plan import APPEAL, SHARED_APPEAL, SOFTMAX, Arm, Cell, Stage
 from qrcaudit.stats.bounds import Contrast
 
 
@@ -23,7 +23,9 @@ class Hearing:
 def contender(evidence: Evidence, cell: Cell, claim: str | None, reservoir: Arm) -> Arm:
     """Against baselines that bring their own loss, the reservoir may use softmax too."""
     return (
-        evidence.staged(reservoir, SOFTMAX) if cell.softmax and claim == "practical" else reservoir
+        evidence.staged(reservoir, Stage(SOFTMAX))
+        if cell.softmax and claim == "practical"
+        else reservoir
     )
 
 
@@ -33,7 +35,7 @@ def hear(
     """The appeal, or why it is unfinished. A side with nothing to tune has none."""
     losers = [cell.candidate] if reservoir_lost else baselines
     appealed = {
-        arm.name: evidence.staged(arm, APPEAL)
+        arm.name: _appealed(evidence, cell, arm)
         for arm in losers
         if arm.model.tune or arm.model.appeal_space
     }
@@ -46,3 +48,11 @@ def hear(
     gains = {arm.name: evidence.gain(cell, arm, metric, ours) for arm in theirs}
     settings = {name: typical_settings(evidence, arm) for name, arm in appealed.items()}
     return Hearing(reservoir_lost, gains, settings), None
+
+
+def _appealed(evidence: Evidence, cell: Cell, arm: Arm) -> Arm:
+    """Each replicate searches alone, and then goes on from the best that any of them found."""
+    alone = evidence.staged(arm, Stage(APPEAL))
+    # Under cross-fitting, one fold's validation rows are another's test rows.
+    peers = alone.keys if evidence.answer_key(cell.test_set).parts == 1 else ()
+    return evidence.staged(alone, Stage(SHARED_APPEAL, peers))

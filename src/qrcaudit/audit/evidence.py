@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.core.plan import AnswerKey, Arm, Cell, Outcome, stage_key
+from qrcaudit.core.plan import AnswerKey, Arm, Cell, Outcome, Stage
 from qrcaudit.stats.bounds import Contrast
 from qrcaudit.stats.units import by_unit, contrast
 from qrcaudit.store.database import DamagedStore
@@ -21,9 +21,7 @@ class Evidence:
         self.store = store
         self.plan = store.plan()
         self.done = store.done()
-        self.stages: dict[
-            str, tuple[str, str]
-        ] = {}  # asked for so far: the earlier task, the stage
+        self.stages: dict[str, tuple[str, Stage]] = {}  # asked for so far, with what each follows
         self.failures = store.failures()
         self.answer_key = cache(store.answer_key)
         self.fold = lru_cache(maxsize=256)(store.fold)
@@ -40,11 +38,11 @@ class Evidence:
         """The tasks that are not done, of the plan and of the stages that were asked for."""
         return (self.plan.task_keys() | self.stages.keys()) - self.done
 
-    def staged(self, arm: Arm, stage: str) -> Arm:
+    def staged(self, arm: Arm, stage: Stage) -> Arm:
         """The arm after a further stage. An unfinished arm stays as it is, and is still missed."""
         if not self.complete(arm):
             return arm
-        keys = {stage_key(key, stage): (key, stage) for key in arm.keys}
+        keys = {stage.key(key): (key, stage) for key in arm.keys}
         self.stages.update(keys)
         return replace(arm, keys=tuple(keys))
 

@@ -26,7 +26,7 @@ from qrcaudit.audit.shots import shots_analyses
 from qrcaudit.audit.surrogates import surrogate_analyses
 from qrcaudit.core.fitting import Settings, without
 from qrcaudit.core.keys import plain
-from qrcaudit.core.plan import Plan
+from qrcaudit.core.plan import Plan, Stage
 from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import POLICIES, one_of
 from qrcaudit.store.store import Store
@@ -102,7 +102,7 @@ def audit_run(directory: str | PathLike[str], policy: str | None = None) -> Audi
         return _audit(evidence, evidence.plan.audit.model_copy(update=chosen))
 
 
-def stages_needed(store: Store) -> dict[str, tuple[str, str]]:
+def stages_needed(store: Store) -> dict[str, tuple[str, Stage]]:
     """The further tasks that the verdicts so far rest on, each as its earlier task and stage."""
     evidence = Evidence(store)
     rule, parity = evidence.plan.audit, Parity(evidence)

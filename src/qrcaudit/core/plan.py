@@ -12,7 +12,7 @@ from qrcaudit.core.words import spelled
 CANDIDATE = "quantum"
 SHIFTED = " (shifted)"
 # The stages that may follow a tuning task. The audit says which it needs.
-APPEAL, SOFTMAX = "appeal", "softmax"
+APPEAL, SHARED_APPEAL, SOFTMAX = "appeal", "shared appeal", "softmax"
 APPEAL_FACTOR = 4  # times the budget's trials
 _STAGE_REVISION = 1
 
@@ -46,16 +46,25 @@ class Task(Identified):
     seed: int
     revision: int  # of the code that computes it
     after: str | None = None
-    stage: str | None = None
+    stage: "Stage | None" = None
 
     @cached_property
     def key(self) -> str:
-        return stage_key(str(self.after), self.stage) if self.stage else key_of(self)
+        return self.stage.key(str(self.after)) if self.stage else key_of(self)
 
 
-def stage_key(after: str, stage: str) -> str:
-    """Made from the earlier task's name alone, so that the audit can look for it."""
-    return key_of(after, stage, _STAGE_REVISION)
+@dataclass(frozen=True, eq=False)
+class Stage:
+    kind: str
+    peers: tuple[str, ...] = ()  # the tasks whose best settings it may borrow
+
+    def key(self, after: str) -> str:
+        """Made from names alone, so that the audit can look for it."""
+        return key_of(after, self._name)
+
+    @cached_property
+    def _name(self) -> str:
+        return key_of(self.kind, self.peers, _STAGE_REVISION)
 
 
 @dataclass(frozen=True)

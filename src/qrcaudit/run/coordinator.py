@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 import qrcaudit
 from qrcaudit.audit.referee import stages_needed
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Fold, FoldRecord, FoldSpec, Settings
+from qrcaudit.core.fitting import Fold, FoldRecord, FoldSpec, Settings, Trial
 from qrcaudit.core.keys import key_of
 from qrcaudit.core.machine import cores, memory_bytes
-from qrcaudit.core.plan import Plan, Task
+from qrcaudit.core.plan import Plan, Stage, Task
 from qrcaudit.data.folds import FoldMaker
 from qrcaudit.run.batches import Batch, batches
 from qrcaudit.run.executors import Executor, LocalExecutor
@@ -28,6 +28,7 @@ from qrcaudit.study.work import REVISION, Work
 
 # Called with the tasks ended, the tasks in all, and the estimate share of the time that is spent.
 Progress = Callable[[int, int, float], None]
+_LENDERS = 5
 _CRASH = "its worker process died, most likely from a lack of memory or a crash in compiled code"
 
 
@@ -122,6 +123,7 @@ class _Run:
         self.makers = {digest: FoldMaker(dataset) for digest, dataset in work.datasets.items()}
         self.latest: tuple[FoldSpec, Fold, FoldRecord] | None = None
         self.tickets = count()
+        self._choices = cache(self._read_choices)
         self.retries: deque[Task] = deque()
         self.suspects: set[str] = set()  # tasks that were in a process when it died
         self.crashed: set[str] = set()  # models that are known to kill their process
@@ -185,7 +187,14 @@ class _Run:
                 job.measured[task.key] = features(task, record)
             if task.after and (earlier := self.store.outcome(task.after)):
                 job.earlier[task.key] = earlier.fit
+            if task.stage:
+                job.borrowed[task.key] = self._choices(task.stage)
         return job, record
+
+    def _read_choices(self, stage: Stage) -> list[tuple[Trial, ...]]:
+        """The trials of the stage's peers that did best on their validation rows."""
+        fits = [each.fit for each in map(self.store.outcome, stage.peers) if each]
+        return [fit.trials for fit in sorted(fits, key=lambda fit: -fit.chosen.score)[:_LENDERS]]
 
     def _store(self, records: dict[str, FoldRecord], results: list[Result]) -> None:
         outcomes = [outcome for result in results for outcome in result.outcomes]

@@ -9,12 +9,12 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from qrcaudit.core.fitting import Array, Fit, Fold, Settings
+from qrcaudit.core.fitting import Array, Fit, Fold, Settings, Trial
 from qrcaudit.core.keys import fingerprint, key_of, seed_for
-from qrcaudit.core.plan import APPEAL, Outcome, Task
+from qrcaudit.core.plan import APPEAL, SOFTMAX, Outcome, Task
 from qrcaudit.data.columns import Treated
 from qrcaudit.quantum.qubits.measurement import shared_distributions
-from qrcaudit.readout.appeal import appeal
+from qrcaudit.readout.appeal import Appeal
 from qrcaudit.readout.search import Search
 from qrcaudit.study.models.build import UserCode, build_estimator
 
@@ -30,6 +30,7 @@ class Job:
     code: UserCode
     measured: dict[str, tuple[Array, Array, Array]] = field(default_factory=dict)
     earlier: dict[str, Fit] = field(default_factory=dict)  # for tasks that follow another
+    borrowed: dict[str, list[tuple[Trial, ...]]] = field(default_factory=dict)  # peers' trials
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,15 @@ def _tune(task: Task, job: Job, fold: Treated) -> Fit:
         )
     search = Search(fold, _builder(task, job), task.model, task.budget)
     seed = seed_for(task.seed, "search")
-    if task.stage == APPEAL:
-        return appeal(search, job.earlier[task.key], seed)
-    return search.add_softmax(job.earlier[task.key]) if task.stage else search.tune(seed)
+    if task.stage is None:
+        return search.tune(seed)
+    earlier = job.earlier[task.key]
+    if task.stage.kind == SOFTMAX:
+        return search.add_softmax(earlier)
+    appeal = Appeal(search, earlier, seed)
+    return (
+        appeal.explore() if task.stage.kind == APPEAL else appeal.conclude(job.borrowed[task.key])
+    )
 
 
 def _diagnose(task: Task, job: Job, fold: Treated) -> Fit:

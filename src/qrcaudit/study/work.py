@@ -7,7 +7,18 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Budget, FoldRecord, FoldSpec
 from qrcaudit.core.keys import key_of, seed_for
 from qrcaudit.core.machine import memory_bytes, show_bytes
-from qrcaudit.core.plan import APPEAL, APPEAL_FACTOR, SOFTMAX, AnswerKey, Arm, ModelSpec, Plan, Task
+from qrcaudit.core.plan import (
+    APPEAL,
+    APPEAL_FACTOR,
+    SHARED_APPEAL,
+    SOFTMAX,
+    AnswerKey,
+    Arm,
+    ModelSpec,
+    Plan,
+    Stage,
+    Task,
+)
 from qrcaudit.data import folds
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.study.estimate import TaskEstimate, estimate
@@ -16,7 +27,8 @@ from qrcaudit.study.models.build import UserCode
 # Raise this when a change to the folds, the search or a readout alters a stored number, so that old
 # results are not reused for it. A change to one model or family raises its class's `_revision`.
 REVISION = 1
-STAGE_COST = {APPEAL: APPEAL_FACTOR - 1.0, SOFTMAX: 1.0}  # beside the search that it follows
+# Beside the search at the equal budget.
+STAGE_COST = {APPEAL: APPEAL_FACTOR - 2.0, SHARED_APPEAL: 1.0, SOFTMAX: 1.0}
 MOST_TASKS = 1_000_000
 _START_SECONDS = 8.0  # imports, data, processes and the report's figures
 
@@ -44,7 +56,7 @@ class Work:
         fitting = sum(expected.seconds for expected in self.estimates.values())
         for cell in {cell.candidate.keys: cell for cell in plan.cells}.values():
             appeals = plan.audit.appeal and bool(cell.candidate.model.tune)
-            stages = STAGE_COST[APPEAL] * appeals + STAGE_COST[SOFTMAX] * cell.softmax * (
+            stages = (APPEAL_FACTOR - 1) * appeals + STAGE_COST[SOFTMAX] * cell.softmax * (
                 1 + appeals
             )
             fitting += stages * sum(self.estimates[key].seconds for key in cell.candidate.keys)
@@ -93,11 +105,14 @@ class Work:
             self._arms[content] = tuple(self.add(task, expected) for task in tasks)
         return Arm(name, claim, model, self._arms[content], raw)
 
-    def follow(self, after: str, stage: str) -> None:
+    def follow(self, after: str, stage: Stage) -> None:
         """Add a stage that goes on from a task."""
-        task, expected = replace(self.tasks[after], after=after, stage=stage), self.estimates[after]
-        first = self.estimates[self.tasks[after].after or after]
-        self.add(task, replace(expected, seconds=first.seconds * STAGE_COST[stage]))
+        first = after
+        while earlier := self.tasks[first].after:
+            first = earlier
+        expected = self.estimates[first]
+        expected = replace(expected, seconds=expected.seconds * STAGE_COST[stage.kind])
+        self.add(replace(self.tasks[after], after=after, stage=stage), expected)
 
     def add(self, task: Task, expected: TaskEstimate) -> str:
         self.tasks[task.key], self.estimates[task.key] = task, expected

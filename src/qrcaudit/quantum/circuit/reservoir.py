@@ -44,7 +44,7 @@ class CircuitReservoir(StaticReservoir):
     circuit_ : Circuit
         The circuit that is run, its encoding included.
     qubits_, engine_, estimate_, cost_, simulable_, truncation_error_
-        As `IsingReservoir`'s. Every engine here is exact.
+        As `IsingReservoir`'s.
     """
 
     _revision = 1

@@ -28,7 +28,6 @@ from qrcaudit.quantum.rydberg.engines.chain import (
     equal_rows,
     rounded_up,
 )
-from qrcaudit.quantum.rydberg.engines.reading import independent_bits
 from qrcaudit.quantum.simd.jit import inline, kernel
 from qrcaudit.quantum.simd.lanes import LANES
 from qrcaudit.quantum.simd.vectors import empty_vectors, load, splat, store
@@ -51,10 +50,6 @@ class Independent(ChainEngine):
     @classmethod
     def preferred(cls, problem: Chain) -> bool:
         return cls.refusal(problem) is None
-
-    def sample(self, inputs: Array, seeds: Array) -> Array:
-        bases, shots = np.asarray(self.problem.bases), self.problem.shots or 0
-        return independent_bits(self._lines(inputs), bases, shots, seeds)
 
     @property
     def size(self) -> int:
