@@ -10,15 +10,14 @@ import numpy as np
 import pytest
 from qiskit import qasm3
 from qiskit.quantum_info import Statevector
+from support.devices import exact_features
 from support.experiments import EXAMPLES
 from support.studies import cli, run_here
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.keys import seed_for
-from qrcaudit.data.folds import FoldMaker
-from qrcaudit.hardware.manifest import measured_features, read_manifest
+from qrcaudit.hardware.manifest import read_manifest
+from qrcaudit.hardware.returned import measured_features
 from qrcaudit.study.file.load import load_study
-from qrcaudit.study.models.build import build_estimator
 from qrcaudit.study.planning import make_plan
 
 STUDY = """
@@ -32,7 +31,7 @@ test = 20
 [budget]
 trials = 2
 [baselines]
-non-entangling = {}
+linear = {}
 mean-field = {}
 [quantum]
 diagnostics = false
@@ -56,17 +55,6 @@ def measured(tmp_path_factory):
 @pytest.fixture
 def folder(measured, tmp_path):
     return shutil.copytree(measured, tmp_path / "copy")
-
-
-def exact_features(study, run):
-    _, work = make_plan(load_study(study))
-    task = work.tasks[run.task]
-    fold, _ = FoldMaker(work.datasets[task.fold.dataset]).make(task.fold)
-    settings = {**run.settings, "shots": None}
-    reservoir = build_estimator(task.model, settings, seed_for(task.seed, "model"), work.code)
-    return reservoir.fit(fold.x_train).transform(
-        np.r_[fold.x_train, fold.x_validation, fold.x_test]
-    )
 
 
 def qiskit_features(out, run, rows):
@@ -106,7 +94,7 @@ def test_counts_replace_only_the_candidate(folder):
     ours, theirs = device.plan.cells[0], simulated.plan.cells[0]
     assert ours.baselines == theirs.baselines and ours.candidate != theirs.candidate
     assert not device.violations and not device.missing
-    assert [found.claim for found in device.claims] == ["entanglement", "beyond-simulation"]
+    assert [found.claim for found in device.claims] == ["linear", "beyond-simulation"]
     assert (device.tunings[0].engine, device.tunings[0].cost.shots) == ("device", 1600)
     texts = " ".join(notice.text for notice in device.notices)
     assert "chosen in simulation" in texts and "measured elsewhere" not in texts
@@ -142,6 +130,9 @@ def test_counts_may_come_back_by_id(folder):
             lambda t: json.dumps(dict(enumerate(json.loads(t)))),
             "count up from",
         ),
+        ("out/manifest.json", lambda text: text.replace('s": 400', 's": 300'), "has 300 shots"),
+        ("out/manifest.json", lambda text: text.replace('"format": 1', '"format": 9'), "format 9"),
+        ("out/manifest.json", lambda text: text.replace('ns": [0', 'ns": [1'), "repeated or"),
         ("out/*/*counts.json", None, "1 of a cell's 8 circuit files are missing"),
     ],
 )
@@ -164,12 +155,28 @@ def test_repeating_changes_nothing_and_nothing_else_is_overwritten(folder):
     (folder / "other.toml").write_text("seed = 1" + STUDY)
     assert "another study" in cli("circuits", folder / "other.toml", "--out", folder / "out").err
     assert "other files" in cli("circuits", folder / "other.toml", "--out", folder).err
+    again = cli("circuits", folder / "device.toml", "--out", folder / "out", "--dialect", "braket")
+    assert "holds counts for circuits in the dialect 'standard'" in again.err
     assert content() == before
+
+
+def test_the_reading_is_told_briefly_and_what_is_passed_over_is_named(folder):
+    manifest = folder / "out" / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"gates"', '"layout": [2, 1, 0], "gates"'))
+    next(folder.glob("out/*/*counts.json")).with_suffix(".csv").write_text("")
+    remarks = make_plan(load_study(folder / "device.toml"))[0].reading
+    told, warned = ([r.text for r in remarks if r.warning is loud] for loud in (False, True))
+    assert len(told) < 5 and "from 8 file(s) of counts. Each row keeps 400" in " ".join(told)
+    assert "'layout' are not known" in warned[0] and ".csv beside it is not" in warned[1]
 
 
 @pytest.mark.parametrize(
     ("setting", "message"),
-    [('params = { depth = "exact" }', "no gate circuit"), ('model = "rydberg"', "only a gate")],
+    [
+        ('params = { depth = "exact" }', "no gate circuit"),
+        ('model = "rydberg"\nparams = { observables = "xyz" }', "Z basis alone"),
+        ('model = "rydberg"\nparams = { g = 0 }', "positive g"),
+    ],
 )
 def test_what_has_no_circuit_is_refused(tmp_path, setting, message):
     (tmp_path / "s.toml").write_text(STUDY.split("params")[0] + setting)

@@ -22,18 +22,24 @@ def write_qasm(circuit: Circuit, basis: str = "Z") -> str:
     lines += [f"input float[64] {name};" for name in names]
     lines += [f"qubit[{circuit.qubits}] q;", f"bit[{circuit.qubits}] c;"]
     for layer in circuit.layers():
-        lines += [*(_statement(gate, names) for gate in layer), "barrier q;"]
+        lines += [*(statement(_name(gate), gate, names) for gate in layer), "barrier q;"]
     for qubit, letter in enumerate(letters):
         lines += [f"{name} q[{qubit}];" for name in _ROTATIONS[letter]]
     return "\n".join([*lines, "c = measure q;", ""])
 
 
-def _statement(gate: Gate, names: tuple[str, ...]) -> str:
+def _name(gate: Gate) -> str:
     name = "U" if gate.name == "u" else gate.name
     if gate.controls == (1,) and name in _WITH_ONE_CONTROL:
-        name = f"c{name}"
-    else:
-        name = "".join("ctrl @ " if on else "negctrl @ " for on in gate.controls) + name
+        return f"c{name}"
+    return modifiers(gate) + name
+
+
+def modifiers(gate: Gate) -> str:
+    return "".join("ctrl @ " if on else "negctrl @ " for on in gate.controls)
+
+
+def statement(name: str, gate: Gate, names: tuple[str, ...]) -> str:
     angles = ", ".join(_text(angle, names) for angle in gate.parameters)
     qubits = ", ".join(f"q[{qubit}]" for qubit in gate.qubits)
     return f"{name}({angles}) {qubits};" if angles else f"{name} {qubits};"

@@ -1,27 +1,25 @@
 """The manifest: which circuits to run on which rows, and where their counts are to be saved.
 
 A run is one cell's reservoir in one replicate. It has a folder with the angles of its rows, and
-an OpenQASM file for each probe time and measurement basis. Nothing here holds a label.
+an OpenQASM file or an analog program for each probe time and measurement basis. Nothing here holds
+a label. Format 2 differs from format 1 only in having analog programs.
 """
 
 import json
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from qrcaudit import __version__
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.files import write_file
 from qrcaudit.core.fitting import Array, Settings
-from qrcaudit.core.keys import seed_for
+from qrcaudit.core.reading import warn
+from qrcaudit.data.readers.cells import listing
 from qrcaudit.data.readers.text import read_text
-from qrcaudit.hardware.counts.counts import Counts, read_counts
-from qrcaudit.hardware.counts.features import features
-from qrcaudit.hardware.counts.matching import in_order
-from qrcaudit.hardware.export import write_qasm
+from qrcaudit.hardware.programs import STANDARD, programs_for
 from qrcaudit.quantum.family import Family
 from qrcaudit.quantum.problem import PAULI_LETTERS
 from qrcaudit.quantum.qubits import observables
@@ -30,10 +28,15 @@ FILE_NAME = "manifest.json"
 MAX_BYTES = 500_000_000
 
 
-class Experiment(BaseModel):
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="allow")  # so that `read_manifest` can name them
+
+
+class Experiment(_Part):
     """One circuit, to be run once for each row of angles. Paths start at the manifest."""
 
-    qasm: str
+    qasm: str | None = None
+    program: str | None = None  # an analog program, in place of a circuit
     counts: str
     basis: str  # a letter for each qubit, qubit 0 first; the file already rotates to it
     time: float | None
@@ -52,7 +55,7 @@ class Rows(BaseModel):
         return [*self.train, *self.validation, *self.test]
 
 
-class Run(BaseModel):
+class Run(_Part):
     task: str  # names the data, the fold, the reservoir and its search
     dataset: str
     cell: str
@@ -66,17 +69,32 @@ class Run(BaseModel):
     circuits: list[Experiment] = Field(min_length=1)
     rows: Rows
 
+    @model_validator(mode="after")
+    def _has_each_feature_once(self) -> Self:
+        columns = sorted(column for circuit in self.circuits for column in circuit.columns)
+        if columns != list(range(len(columns))):
+            raise ValueError("the columns of its circuits are repeated or missing")
+        return self
 
-class Manifest(BaseModel):
-    format: Literal[1] = 1
+    @property
+    def analog(self) -> bool:
+        return self.circuits[0].program is not None
+
+
+class Manifest(_Part):
+    format: Literal[1, 2] = 1
     study: str
     release: str = __version__  # of qrcaudit, whose numerics the tasks' names depend on
     runs: list[Run]
     ids: dict[str, list[str]]  # for each data set that has ids of its own, those of all its rows
+    dialect: str = STANDARD
 
     def write(self, path: Path) -> None:
         """Whole or not at all, with a line for each run."""
         content = self.model_dump()
+        for run in content["runs"]:
+            for circuit in run["circuits"]:
+                del circuit["qasm" if circuit["program"] else "program"]
         runs = ",\n".join(map(json.dumps, content.pop("runs")))
         write_file(path, f'{json.dumps(content)[:-1]}, "runs": [\n{runs}\n]}}\n')
 
@@ -86,31 +104,52 @@ def read_manifest(path: Path) -> Manifest:
     if not path.exists():
         raise InputError(f"{path} does not exist. Write it with `qrcaudit circuits`.")
     try:
-        return Manifest.model_validate_json(read_text(path, MAX_BYTES))
+        manifest = Manifest.model_validate_json(read_text(path, MAX_BYTES))
     except ValidationError as failure:
         error = failure.errors()[0]
+        if error["loc"] == ("format",):
+            raise InputError(
+                f"{path} has the format {error['input']!r:.20}, which this version cannot read. "
+                "Use the qrcaudit that wrote it."
+            ) from None
         where = ".".join(map(str, error["loc"])) or "the file"
         raise InputError(
             f"{path} is damaged, or is not a manifest ({where}: {error['msg']}). "
             "Write it again with `qrcaudit circuits`."
         ) from None
+    parts = [manifest, *manifest.runs, *(each for run in manifest.runs for each in run.circuits)]
+    if unknown := dict.fromkeys(key for part in parts for key in part.model_extra or ()):
+        warn(f"{path}: the key(s) {listing(unknown)} are not known, and have no effect.")
+    if len({run.task: run.angles for run in manifest.runs}) < len(
+        {r.angles for r in manifest.runs}
+    ):
+        raise InputError(f"{path} lists two different runs for one task. Keep one.")
+    return manifest
 
 
 def write_run(
-    root: Path, name: str, family: Family, reservoir: Any, x: Array, rows: Rows, **about: Any
+    root: Path,
+    name: str,
+    family: Family,
+    reservoir: Any,
+    x: Array,
+    rows: Rows,
+    dialect: str,
+    **about: Any,
 ) -> Run:
     """Write a fitted reservoir's circuits, and the angles for the inputs `x`, to root/name."""
     (root / name).mkdir(exist_ok=True)
     circuits = []
     measurement = family.measurement(reservoir)
     readings, width = _readings(measurement), measurement.width
-    for probe, (time, circuit) in enumerate(family.circuits(reservoir)):
+    programs = programs_for(family, reservoir, x, dialect)
+    for probe, (time, text) in enumerate(programs.texts):
         for setting, (basis, wanted, columns) in enumerate(readings):
             stem = f"{name}/time-{probe + 1}-basis-{setting + 1}"
-            (root / f"{stem}.qasm").write_text(write_qasm(circuit, basis), "utf-8")
+            (root / (stem + programs.suffix)).write_text(text(basis), "utf-8")
             circuits.append(
                 Experiment(
-                    qasm=f"{stem}.qasm",
+                    **{programs.field: stem + programs.suffix},
                     counts=f"{stem}-counts.json",
                     basis=basis,
                     time=time,
@@ -118,16 +157,16 @@ def write_run(
                     columns=[probe * width + column for column in columns],
                 )
             )
-    lines = [",".join(["id", *circuit.inputs])]
-    for row, angles in zip(rows.joined(), family.angles(reservoir, x).tolist(), strict=True):
+    lines = [",".join(["id", *programs.inputs])]
+    for row, angles in zip(rows.joined(), programs.values.tolist(), strict=True):
         lines.append(",".join(map(repr, [row, *angles])))
-    (root / name / "angles.csv").write_text("\n".join([*lines, ""]), "utf-8")
+    (root / name / programs.table).write_text("\n".join([*lines, ""]), "utf-8")
     return Run(
         qubits=reservoir.qubits_,
         gates=reservoir.cost_.gates,
         simulable=reservoir.simulable_,
         shots=reservoir.shots,
-        angles=f"{name}/angles.csv",
+        angles=f"{name}/{programs.table}",
         circuits=circuits,
         rows=rows,
         **about,
@@ -152,53 +191,3 @@ def _readings(measurement: Any) -> list[tuple[str, Any, list[int]]]:
         )
         for setting, basis in enumerate(bases)
     ]
-
-
-def counts_file(root: Path, experiment: Experiment) -> Path | None:
-    """The file that the manifest names, or one that differs from it only in its suffix."""
-    named = root / experiment.counts
-    found = [named] if named.is_file() else sorted(named.parent.glob(f"{named.stem}.*"))
-    if len(found) > 1:
-        raise InputError(f"Both {found[0]} and {found[1].name} could be the counts. Keep one.")
-    return found[0] if found else None
-
-
-def measured_features(root: Path, run: Run, bit_order: str) -> tuple[Array, int]:
-    """A run's features in the order of its rows, and the mean shots that a row had in all."""
-    values, columns, shots = [], [], 0.0
-    for experiment in run.circuits:
-        path = counts_file(root, experiment) or root / experiment.counts
-        counts = read_counts(path, bit_order, run.qubits)
-        try:
-            counts = _for_rows(counts, run)
-            seed = seed_for(run.task, experiment.time)
-            values.append(
-                features({experiment.basis: counts}, experiment.observables, run.shots, seed)[0]
-            )
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        columns += experiment.columns
-        shots += run.shots or counts.shots.mean()
-    return np.hstack(values)[:, np.argsort(columns)], round(shots)
-
-
-def _for_rows(counts: Counts, run: Run) -> Counts:
-    ids = tuple(map(str, run.rows.joined()))
-    if counts.ids and counts.ids != ids and counts.ids == tuple(map(str, range(len(ids)))):
-        raise InputError(
-            f"its ids count up from 0, so they could be either lines or ids of {run.angles}. "
-            "Save the counts as a plain list, in the order of that file's lines."
-        )
-    if counts.ids:
-        counts = in_order(counts, ids, run.angles)
-    elif len(counts) != len(ids):
-        raise InputError(
-            f"it has {len(counts):,} rows of counts, but {run.angles} has {len(ids):,} rows. "
-            "Run the circuit once for each, in that order."
-        )
-    if counts.shots.min() < (run.shots or 1):
-        raise InputError(
-            f"the row with the id {ids[counts.shots.argmin()]} has {counts.shots.min():,} shots, "
-            f"and the study asks for {run.shots:,}. Run it again with that many."
-        )
-    return replace(counts, ids=ids)

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 ENGINE_SETTINGS = ("engine", "engine_options")
 PRODUCT_STATE = "product-state"  # the control that keeps interaction, but no entanglement
 NO_CIRCUIT = (
-    'only a gate circuit can be written as OpenQASM. Set quantum.model to "ising", a '
-    ".qasm file, a Qiskit circuit or a PennyLane function."
+    "only a gate circuit can be written as OpenQASM, and only Rydberg atoms as an analog program. "
+    'Set quantum.model to "ising", "rydberg", a .qasm file, a Qiskit circuit or a PennyLane '
+    "function."
 )
 Setup = tuple[Settings, Space]  # what is fixed, and what is searched
 _MOST_DIAGNOSED_QUBITS = 12
@@ -35,6 +36,15 @@ class Surrogate:
     option: str | None = None  # the engine option that sets its cost
     standard: tuple[int, ...] = ()  # that option's values, unless the study gives others
     drops: tuple[str, ...] = ()  # the reservoir's settings that it cannot follow
+
+
+@dataclass(frozen=True)
+class Drive:
+    """Atoms on a line under a constant drive, as an analog device runs them."""
+
+    positions: list[float]  # µm
+    rabi: float  # rad/µs
+    times: list[float]  # µs
 
 
 class Family(ABC):
@@ -112,8 +122,12 @@ class Family(ABC):
         """What a device runs for each probe time. The inputs are the gates' final angles."""
         raise InputError(NO_CIRCUIT)
 
+    def drive(self, reservoir: Any) -> Drive | None:
+        """What an analog device runs, in place of `circuits`."""
+        return None
+
     def angles(self, reservoir: Any, x: Array) -> Array:
-        """The values to bind to the inputs of `circuits`, shape (rows, inputs)."""
+        """The values of the inputs of `circuits`, or a drive's detunings, shape (rows, inputs)."""
         raise NotImplementedError
 
     def measurement(self, reservoir: Any) -> "Measurement":

@@ -9,9 +9,12 @@ from threadpoolctl import threadpool_limits
 from qrcaudit.core.errors import InputError, WorkError, blamed
 from qrcaudit.core.keys import seed_for
 from qrcaudit.core.plan import Cell, Plan
+from qrcaudit.core.words import one_of
 from qrcaudit.data.columns import Treated
 from qrcaudit.data.folds import FoldMaker
 from qrcaudit.hardware.manifest import FILE_NAME, Manifest, Run, read_manifest, write_run
+from qrcaudit.hardware.programs import BRAKET, DIALECTS, STANDARD, check_exportable
+from qrcaudit.hardware.returned import counts_file
 from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.quantum.family import NO_CIRCUIT
 from qrcaudit.run.coordinator import execute
@@ -30,9 +33,10 @@ from qrcaudit.study.work import Work
 TUNING = "tuning"  # the folder that keeps the search, so that the command can resume
 
 
-def write_circuits(study: str | None, out: Path, jobs: int | None) -> None:
+def write_circuits(study: str | None, out: Path, jobs: int | None, dialect: str = STANDARD) -> None:
+    dialect = one_of(dialect, DIALECTS, "dialect")
     plan, work = _tuning_plan(load_study(study))
-    _check_destination(out, work)
+    _check_destination(out, work, dialect)
     with progress_bar(True) as update:
         execute(plan, work, out / TUNING, jobs, None, update)
     with Store.read(out / TUNING) as store, threadpool_limits(1):
@@ -42,12 +46,17 @@ def write_circuits(study: str | None, out: Path, jobs: int | None) -> None:
             )
         makers = {digest: FoldMaker(dataset) for digest, dataset in work.datasets.items()}
         runs = [
-            _write_run(out, cell, key, work, store, makers)
+            _write_run(out, cell, key, work, store, makers, dialect)
             for cell in plan.cells
             for key in cell.candidate.keys
         ]
     ids = {each.name: each.ids.tolist() for each in work.datasets.values() if each.ids is not None}
-    Manifest(study=plan.name, runs=runs, ids=ids).write(out / FILE_NAME)
+    analog = runs[0].analog
+    dialect = BRAKET if analog else dialect
+    manifest = Manifest(
+        format=2 if analog else 1, study=plan.name, runs=runs, ids=ids, dialect=dialect
+    )
+    manifest.write(out / FILE_NAME)
     print(_summary(runs, out))
 
 
@@ -83,10 +92,10 @@ def _check_exportable(cell: Cell, work: Work) -> None:
     if (family := FAMILIES.get(model.path)) is None:
         raise InputError(NO_CIRCUIT)
     for corner in corners(model.tune):
-        family.circuits(dry_run(model, corner, cell.settings["components"], work.code))
+        check_exportable(family, dry_run(model, corner, cell.settings["components"], work.code))
 
 
-def _check_destination(out: Path, work: Work) -> None:
+def _check_destination(out: Path, work: Work, dialect: str) -> None:
     if (out / database.FILE_NAME).exists():
         raise InputError(f"{out} holds a run. Nothing was changed. Give --out a new folder.")
     if not (out / TUNING / database.FILE_NAME).exists():
@@ -98,10 +107,22 @@ def _check_destination(out: Path, work: Work) -> None:
                 f"{out} holds the circuits of another study, or of another version of "
                 f"{earlier.study!r}. Nothing was changed. Give --out a new folder."
             )
+        circuits = [each for run in earlier.runs for each in run.circuits if each.qasm]
+        if earlier.dialect != dialect and any(counts_file(out, each) for each in circuits):
+            raise InputError(
+                f"{out} holds counts for circuits in the dialect {earlier.dialect!r}. Nothing was "
+                "changed. Give --out a new folder."
+            )
 
 
 def _write_run(
-    out: Path, cell: Cell, key: str, work: Work, store: Store, makers: dict[str, FoldMaker]
+    out: Path,
+    cell: Cell,
+    key: str,
+    work: Work,
+    store: Store,
+    makers: dict[str, FoldMaker],
+    dialect: str,
 ) -> Run:
     task, outcome = work.tasks[key], store.outcome(key)
     chosen = outcome.fit.trials[outcome.fit.best].settings if outcome else {}
@@ -117,6 +138,7 @@ def _write_run(
         reservoir,
         np.concatenate([fold.x_train, fold.x_validation, fold.x_test]),
         fold_rows(work.datasets[task.fold.dataset], task.fold),
+        dialect,
         task=key,
         dataset=cell.dataset,
         cell=cell.label,
@@ -135,9 +157,12 @@ def _summary(runs: list[Run], out: Path) -> str:
             f"{shots + 1024 * free:,} shots in all at 1,024 a circuit. The study leaves the "
             "shots open: set them in quantum.params, so that the controls get the same."
         )
+    files, inputs, tasks = ("OpenQASM file", "angles", "circuits")
+    if runs[0].analog:
+        files, inputs, tasks = ("analog program", "pattern", "tasks")
     return (
-        f"Wrote {sum(len(run.circuits) for run in runs):,} OpenQASM file(s) and "
-        f"{out / FILE_NAME}.\nWith each row's angles bound, that is {sum(bound):,} circuits and "
-        f"{total}\nSave the counts where the manifest says. Then set manifest and bit_order under "
-        "[quantum], and run the study."
+        f"Wrote {sum(len(run.circuits) for run in runs):,} {files}(s) and {out / FILE_NAME}.\n"
+        f"With each row's {inputs} bound, that is {sum(bound):,} {tasks} and {total}\n"
+        "Save the counts where the manifest says. Then set manifest under [quantum], with "
+        "bit_order if the counts are bare, and run the study."
     )

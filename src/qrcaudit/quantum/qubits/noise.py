@@ -13,28 +13,32 @@ from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits.calibration import calibrated_noise
+from qrcaudit.quantum.qubits.device.backends import without_backend
 
 _CHANNELS = ("depolarizing", "dephasing", "damping")
-_KEYS = (*_CHANNELS, "readout", "calibration")
+_KEYS = (*_CHANNELS, "readout", "calibration", "qubits")
 _FLIPS = ("up", "down")
 
 
 def make_noise(spec: Any, qubits: int, couplings: Array | None = None) -> Noise:
-    """Per-qubit rates from a depolarizing rate, a dict of channels, or a calibration table.
+    """Per-qubit rates from a depolarizing rate, a dict of channels, a calibration or a backend.
 
     The couplings tell a calibration how many two-qubit gates a layer holds.
     """
+    spec = without_backend(spec)
     if not isinstance(spec, Mapping):
         spec = {"depolarizing": 0.0 if spec is None else _rates(spec, "noise", qubits)}
     _check_keys(spec, _KEYS, "noise")
     given = {key: value for key, value in spec.items() if value is not None}
     if "calibration" in given:
-        if others := [key for key in given if key != "calibration"]:
+        if others := [key for key in given if key not in ("calibration", "qubits")]:
             raise InputError(
                 f"noise has both a calibration and {others[0]!r}. "
                 "A calibration sets every rate, so give one or the other."
             )
-        return calibrated_noise(given["calibration"], qubits, couplings)
+        return calibrated_noise(given["calibration"], qubits, couplings, given.get("qubits"))
+    if "qubits" in given:
+        raise InputError("noise.qubits chooses rows of noise.calibration. Add one, or remove it.")
     layers = [_rates(given.get(key, 0.0), f"noise.{key}", qubits) for key in _CHANNELS]
     readout = given.get("readout", 0.0)
     if isinstance(readout, Mapping):

@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar
 
-from qrcaudit.core.fitting import Settings, Space, without
-from qrcaudit.quantum.family import PRODUCT_STATE, Family, Setup, Surrogate
+from qrcaudit.core.errors import InputError
+from qrcaudit.core.fitting import Array, Settings, Space, without
+from qrcaudit.quantum.family import PRODUCT_STATE, Drive, Family, Setup, Surrogate
 
 
 class RydbergFamily(Family):
@@ -25,3 +26,19 @@ class RydbergFamily(Family):
 
     def time_sweep(self, reservoir: Any) -> list[tuple[float | None, Settings]]:
         return [(time, {"times": [time]}) for time in reservoir._times]
+
+    def drive(self, reservoir: Any) -> Drive:
+        if any({"X", "Y"} & set(name) for name in self.measurement(reservoir).names()):
+            raise InputError(
+                "an analog device reads its atoms in the Z basis alone. Set observables to "
+                '"z", "z+zz" or "probabilities", or list products of Z.'
+            )
+        if reservoir.g <= 0 or min(reservoir._times) <= 0:
+            raise InputError("an analog device needs a positive g and positive times.")
+        # A device's C6 is fixed, so g moves the atoms. Z is blind to the sign of the drive.
+        spacing = reservoir.spacing / reservoir.g ** (1 / 6)
+        positions = [spacing * atom for atom in range(reservoir.qubits_)]
+        return Drive(positions, abs(reservoir.rabi), reservoir._times)
+
+    def angles(self, reservoir: Any, x: Array) -> Array:
+        return reservoir._detunings(x)

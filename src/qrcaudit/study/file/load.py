@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,8 @@ from pydantic import BaseModel, ValidationError
 
 from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.words import spelled
+from qrcaudit.quantum.families import family_of
+from qrcaudit.quantum.qubits.device.backends import backend_records, is_backend, without_backend
 from qrcaudit.study.file.schema import Study
 from qrcaudit.study.file.toml import read_toml
 
@@ -64,6 +67,7 @@ def _plain(value: Any, origin: str, where: tuple[str, ...]) -> Any:
     """The value in lists, dictionaries and finite numbers."""
     if len(where) > _DEEPEST:
         raise InputError(f"{origin}: {where[0]} nests deeper than {_DEEPEST} levels.")
+    value = _without_device(value, where)
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -75,6 +79,18 @@ def _plain(value: Any, origin: str, where: tuple[str, ...]) -> Any:
             f"{origin}: {'.'.join(filter(None, where))} is {value}. Give a finite number."
         )
     return str(value) if isinstance(value, PathLike) else value
+
+
+def _without_device(value: Any, where: tuple[str, ...]) -> Any:
+    """A backend becomes a calibration table here, so that its content names the tasks."""
+    if "calibration" in where and isinstance(value, float) and math.isnan(value):
+        return None  # a blank cell, as pandas gives it
+    if "noise" in map(spelled, where) and is_backend(value):
+        return backend_records(value) if where[-1] == "calibration" else without_backend(value)
+    if hasattr(value, "noise") and not isinstance(value, type) and family_of(value):
+        value = copy(value)
+        value.noise = without_backend(value.noise)
+    return value
 
 
 def _explain(error: Any) -> str:

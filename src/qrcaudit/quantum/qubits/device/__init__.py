@@ -1,0 +1,1 @@
+"""What a device's maker or a lab says of its qubits."""
