@@ -18,12 +18,15 @@ for run in json.loads((folder / "manifest.json").read_text())["runs"]:
     lines = (folder / run["angles"]).read_text().splitlines()[1:]
     for entry in run["circuits"]:
         template, results = json.loads((folder / entry["program"]).read_text()), []
+        steps = 2 + round(80 * entry["time"])  # raise this for strong fields or close atoms
         for line in lines:
             template["hamiltonian"]["localDetuning"][0]["magnitude"]["pattern"] = line.split(",")[
                 1:
             ]
             program = AnalogHamiltonianSimulation.from_ir(Program.parse_obj(template))
-            shots = device.run(program, shots=run["shots"] or 1000, steps=100).result().measurements
+            shots = (
+                device.run(program, shots=run["shots"] or 1000, steps=steps).result().measurements
+            )
             shots = [shot for shot in shots if shot.status.value == "Success"]
             results.append(
                 {

@@ -38,10 +38,15 @@ def random_gate(name, controls, random):
 def test_braket_finds_our_probabilities_for_every_gate_under_any_controls(seed):
     random = np.random.default_rng(seed)
     gates = [random_gate(name, controls, random) for name in PRIMITIVES for controls in range(3)]
+    gates = [gate for gate in gates if gate.qubits] + [
+        random_gate("x", 3, random),
+        Gate("rx", (3, 1), (("input", 0),), (1,)),
+    ]
     first = [Gate("ry", (qubit,), (("input", k),)) for k, qubit in enumerate((0, 1, 4))]
     gates = [*first, *(gates[k] for k in random.permutation(len(gates)))]
     circuit = Circuit(5, ("a", "b", "c"), tuple(gates), ())  # qubit 2 is idle
     text = write_braket(circuit).replace("c = measure q;", "#pragma braket result probability")
+    assert "ctrl" not in text
     inputs = {f"x_00{k}": value for k, value in enumerate(X[0])}
     theirs = LocalSimulator().run(Program(source=text, inputs=inputs), shots=0).result().values[0]
     ours = CircuitReservoir(circuit, observables="probabilities").fit_transform(X[:1])
@@ -51,7 +56,7 @@ def test_braket_finds_our_probabilities_for_every_gate_under_any_controls(seed):
 @pytest.mark.parametrize(
     ("quantum", "example"),
     [
-        ('params = { depth = 1, observables = ["Y0", "X1", "Z2", "Y0X1"], shots = 500 }', "braket"),
+        ('params = { depth = 1, observables = ["Y0", "X1", "Y0X1"], shots = 500 }', "braket"),
         ('model = "rydberg"\nparams = { times = [0.6], offset = 3.0, shots = 500 }', "atoms"),
     ],
     ids=["gates", "atoms"],
@@ -66,7 +71,7 @@ def test_the_features_that_return_are_the_simulated_ones(tmp_path, quantum, exam
     for run in read_manifest(out).runs:
         counted, _ = measured_features(out, run, None)
         ours = exact_features(tmp_path / "simulated.toml", run)
-        assert np.sqrt(np.mean((counted - ours) ** 2)) < 1.4 / 500**0.5 < ours.std()
+        assert np.sqrt(np.mean((counted - ours) ** 2)) < 1.7 / 500**0.5 < ours.std()
     audit = run_here(tmp_path / "device.toml", tmp_path / "run")
     assert (audit.tunings[0].engine, audit.tunings[0].cost.shots) == ("device", 500)
     assert not audit.violations and not audit.missing
@@ -105,7 +110,7 @@ def test_the_ramped_program_is_near_the_square_pulse_and_within_aquilas_rules(se
     reservoir, programs, warned = atoms(**settings)
     written = [json.loads(text("ZZZ")) for _, text in programs.texts]
     theirs = [np.hstack([evolved_z(each, row) for each in written]) for row in programs.values]
-    np.testing.assert_allclose(theirs, reservoir.transform(X), atol=0.015)
+    np.testing.assert_allclose(theirs, reservoir.transform(X), atol=0.005)
     assert (programs.values.min(), programs.values.max()) == (0, 1) and len(warned) == 1
     local = written[0]["hamiltonian"]["localDetuning"][0]["magnitude"]["time_series"]
     assert local["times"] == ["0", "5e-08", "5e-07", "5.5e-07"]

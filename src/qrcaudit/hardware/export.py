@@ -32,11 +32,7 @@ def _name(gate: Gate) -> str:
     name = "U" if gate.name == "u" else gate.name
     if gate.controls == (1,) and name in _WITH_ONE_CONTROL:
         return f"c{name}"
-    return modifiers(gate) + name
-
-
-def modifiers(gate: Gate) -> str:
-    return "".join("ctrl @ " if on else "negctrl @ " for on in gate.controls)
+    return "".join("ctrl @ " if on else "negctrl @ " for on in gate.controls) + name
 
 
 def statement(name: str, gate: Gate, names: tuple[str, ...]) -> str:

@@ -66,6 +66,7 @@ def _tuning_plan(source: Source) -> tuple[Plan, Work]:
     changes = {
         "quantum": study.quantum.model_copy(update={"manifest": None, "bit_order": None}),
         "baselines": {"linear": BaselineTable()},
+        "audit": study.audit.model_copy(update={"appeal": False}),  # which would need test labels
         "probes": None,
         "published": None,
     }
@@ -84,7 +85,11 @@ def _tuning_plan(source: Source) -> tuple[Plan, Work]:
     plan = replace(plan, cells=tuple(replace(c, arms=c.arms[:1], diagnostics=()) for c in cells))
     keys = [key for cell in cells for key in cell.candidate.keys]
     tasks, estimates = {k: work.tasks[k] for k in keys}, {k: work.estimates[k] for k in keys}
-    return plan, Work(work.code, work.datasets, tasks, estimates)
+    unlabelled = {
+        name: replace(answers, labels=answers.labels[:0])
+        for name, answers in work.answer_keys.items()
+    }
+    return plan, Work(work.code, work.datasets, tasks, estimates, unlabelled)
 
 
 def _check_exportable(cell: Cell, work: Work) -> None:

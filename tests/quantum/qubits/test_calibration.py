@@ -78,6 +78,20 @@ def test_spellings_and_units_give_the_same_noise(name, header, write, warning):
     assert all(part in warned for part in warning.split(".*")) and bool(warned) == bool(warning)
 
 
+@pytest.mark.parametrize(("units", "t1", "error"), [("-,-,-", 1, 1), ("[ms],ns,%", 1e-3, 100)])
+def test_a_row_of_units_is_no_qubit(units, t1, error):
+    names = ("T1", "Gate time", "Readout error")
+    rows = [units.split(","), *[(180 * t1, 300, 0.02 * error)] * 2]
+    rates, warned = read({"calibration": [dict(zip(names, row, strict=True)) for row in rows]})
+    assert_allclose(rates[2:4], [[1 - np.exp(-0.3 / 180)] * 2, [0.02] * 2])
+    assert "read as units" in warned
+
+
+def test_a_file_keeps_the_units_of_its_second_line(table):
+    rates, _ = table("T1,Gate time,Readout error\nms,us,%\n2,2,0.1\n2,2,0.1")
+    assert_allclose(rates[2:4], [[1 - np.exp(-1e-3)] * 2, [0.001] * 2])
+
+
 def test_ibms_current_layout_on_chosen_qubits(table):
     rates, warned = table(IBM, [2, 1])
     assert_allclose(rates, WANTED)

@@ -107,7 +107,13 @@ def _describe(table: Calibration, used: set[str]) -> None:
     taken = ", ".join(table.describe(name) for name in table.columns if name in used)
     left = [table.describe(name) for name in table.columns if name not in used]
     left += map(repr, table.unneeded)
+    absent = [name for name in ("T1", "T2", *sorted(_GATE_ERRORS)) if name not in table]
+    absent += [
+        name for name in ("readout_up", "readout_down") if not {name, "readout_error"} & used
+    ]
+    absent += [name for name in sorted(_TIMES) if used & _COHERENCE and name not in table]
     tell(
         f"The noise is that of the calibration's qubit(s) {shown(table.qubits)}, from {taken}."
-        + (f" It does not depend on {shown(left)}." if left else "")
+        + (f" There are no values of {shown(absent)}." if absent else "")
+        + (f" The noise does not depend on {shown(left)}." if left else "")
     )

@@ -52,6 +52,10 @@ class Device:
         ]
         if any(self.runs[task].shots is None for task in self.used):
             texts.append("The study sets no shots, so its controls have none of the shot noise.")
+        if self.study.audit.appeal:
+            texts.append(
+                "A baseline that loses is tuned further, and the measured reservoir is not."
+            )
         if self.searched_otherwise:
             texts.append(
                 f"qrcaudit {self.manifest.release} chose the reservoir's settings with an earlier "

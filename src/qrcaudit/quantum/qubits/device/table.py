@@ -22,6 +22,7 @@ from qrcaudit.quantum.qubits.device.headers import (
     Header,
     identify,
     lowered,
+    unit_named,
 )
 
 Row = Mapping[str, Any]
@@ -38,7 +39,7 @@ _CHOOSE = "Choose other qubits with noise.qubits, as in qubits = [12, 13, 14]."
 
 class Calibration:
     def __init__(self, records: Any, count: int, chosen: Any = None) -> None:
-        rows = _filled_cells(records)
+        rows = _without_units_row(_filled_cells(records))
         headers = [identify(text) for text in dict.fromkeys(key for row in rows for key in row)]
         self._rows = _by_qubit(rows, _only(headers, QUBIT))
         self.qubits = _choose(sorted(self._rows), count, chosen)
@@ -133,7 +134,11 @@ class Calibration:
 
     def _check_uncalibrated(self, name: str, pair: Site) -> None:
         """IBM's newer tables give a dead pair a gate time, but no error."""
-        if name == "two_qubit_error" and self._pairs(name) and pair in self._pairs("two_qubit_time"):
+        if (
+            name == "two_qubit_error"
+            and self._pairs(name)
+            and pair in self._pairs("two_qubit_time")
+        ):
             raise InputError(
                 f"The calibration has a gate time for the pair {_pair(pair)}, but no value in the "
                 f"column {self.describe(name)}, so it is out of service. {_CHOOSE}"
@@ -199,6 +204,25 @@ def _filled_cells(records: Any) -> list[Row]:
             'such as {"T1": 100, "T2": 80, "two_qubit_time": 300}.'
         )
     return [{str(k): cell for k, cell in row.items() if not is_blank(cell)} for row in records]
+
+
+def _without_units_row(rows: list[Row]) -> list[Row]:
+    """A first row with no number is no qubit. Its units join the headers."""
+    if len(rows) < 2 or any(re.search(r"\d|^inf$", str(cell)) for cell in rows[0].values()):
+        return rows
+    names = {}
+    for text, cell in rows[0].items():
+        header, unit = identify(text), lowered(cell).strip("()[] ")
+        if header.name not in QUANTITIES or " " in unit or is_blank(unit):
+            continue
+        if header.unit is None:
+            names[text] = f"{text} ({unit})"
+        elif unit_named(unit) not in (None, header.unit):
+            raise InputError(
+                f"The calibration's column {text!r} has {cell!r} below it. Remove one."
+            )
+    warn("The calibration's first row has no number, so it is read as units, and not as a qubit.")
+    return [{names.get(text, text): cell for text, cell in row.items()} for row in rows[1:]]
 
 
 def _best(headers: list[Header], name: str) -> list[Header]:
