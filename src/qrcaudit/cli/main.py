@@ -64,11 +64,20 @@ def run(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
     json: Json = False,
+    rerun: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Run this estimator of yours again though it seems unchanged: quantum, or a "
+            "baseline's name. May be repeated.",
+        ),
+    ] = None,
 ) -> None:
     """Run a study, print its verdicts and write its report."""
     from qrcaudit.api import run_study
 
-    conclude(run_study(study, out, jobs=jobs, scheduler=scheduler, progress=True), json, out)
+    result = run_study(study, out, jobs=jobs, scheduler=scheduler, progress=True, rerun=rerun or ())
+    conclude(result, json, out)
 
 
 @app.command()
@@ -89,7 +98,10 @@ def init(
 def plan(study: Study = None, jobs: Jobs = None) -> None:
     """Check a study, count its work, and estimate its time and memory."""
     from qrcaudit.cli.inspection import print_plan
+    from qrcaudit.study.file.load import load_study
+    from qrcaudit.study.limits import check_limits
 
+    check_limits(load_study(study))  # before the simulators are imported
     print_plan(study, jobs)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,11 +20,19 @@ class Identified:
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def identity(self) -> dict[str, Any]:
-        return {
-            field.name: getattr(self, field.name)
-            for field in fields(self)
-            if field.name in self.IDENTITY or getattr(self, field.name) != field.default
-        }
+        values = {name: getattr(self, name) for name in self.IDENTITY}
+        kind: type = type(self)
+        for name, default in _later_fields(kind):
+            if (value := getattr(self, name)) != default:
+                values[name] = value
+        return values
+
+
+@cache
+def _later_fields(kind: Any) -> list[tuple[str, Any]]:
+    return [
+        (field.name, field.default) for field in fields(kind) if field.name not in kind.IDENTITY
+    ]
 
 
 def plain(value: Any) -> Any:
@@ -38,11 +47,14 @@ def plain(value: Any) -> Any:
 
 
 def canonical(value: Any) -> str:
-    return json.dumps(value, default=_identity, sort_keys=True, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 def _identity(value: Any) -> Any:
     return value.identity() if isinstance(value, Identified) else plain(value)
+
+
+_ENCODER = json.JSONEncoder(default=_identity, sort_keys=True, separators=(",", ":"))
 
 
 def key_of(*parts: Any) -> str:

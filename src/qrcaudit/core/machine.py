@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -19,6 +20,7 @@ def default_threads() -> int:
     return min(int(asked), cores()) if asked.isdigit() and int(asked) > 0 else cores()
 
 
+@cache
 def memory_bytes() -> int:
     import psutil
 

@@ -1,10 +1,10 @@
 """How long a task will take on one core, and how much memory it needs."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from qrcaudit.classical.catalogue import BASELINES, FOR_MEASURED
-from qrcaudit.core.fitting import Budget, FoldSpec, Settings
+from qrcaudit.core.fitting import Budget, FoldSpec, Settings, Space
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.readout.search import readout_seconds
@@ -14,6 +14,7 @@ from qrcaudit.study.models.dry_run import dry_run
 
 PROCESS_BYTES = 300e6  # Python and the libraries
 _BY_PATH = {entry.path: entry for entry in (BASELINES | FOR_MEASURED).values()}
+_SEARCHES: dict[tuple[str, int], tuple[int, Settings]] = {}
 _TASK_SECONDS = 0.004  # calibration, diagnostics and storage
 
 
@@ -27,33 +28,44 @@ class TaskEstimate:
 def estimate(
     model: ModelSpec, fold: FoldSpec, budget: Budget, inputs: int, classes: int, code: UserCode
 ) -> TaskEstimate:
-    tried = draw(model.tune, budget.trials, 0)
-    fits = len(tried) + 0.4 * max(
-        len(model.starts) - 1, 0
-    )  # starts that change nothing are skipped
-    fold = replace(fold, test=fold.test // (fold.folds or 1))
+    trials, first = _search(model.tune, budget.trials)
+    fits = trials + 0.4 * max(len(model.starts) - 1, 0)  # starts that change nothing are skipped
+    tested = fold.test // (fold.folds or 1)
     train = max(1, round(fold.train * fold.train_fraction))
     seen, engine = train + fold.validation, None
     if model.path in FAMILIES:
-        reservoir = dry_run(model, tried[0], inputs, code)
+        reservoir = dry_run(model, first, inputs, code)
         estimate, engine = reservoir.estimate_, reservoir.engine_
         width = len(reservoir.get_feature_names_out())
         trial = 0.002 + estimate.setup_seconds + seen * estimate.row_seconds
-        test, memory = fold.test * estimate.row_seconds, estimate.memory
+        test, memory = tested * estimate.row_seconds, estimate.memory
     else:
         width = _width(model.params, inputs)
         # A foreign model is taken to cost what its nearest relative here does.
         nearest = BASELINES["rbf-svm" if model.readout.kind == "own" else "random-features"]
         entry = _BY_PATH.get(model.path, nearest)
         trial = entry.seconds(train, fold.validation, inputs, width)
-        test = entry.seconds(train, fold.validation + fold.test, inputs, width) - trial
+        test = entry.seconds(train, fold.validation + tested, inputs, width) - trial
         memory = entry.memory(train, fold.validation, inputs, width)
     trial += readout_seconds(model.readout, train, fold.validation, width, classes)
     if model.readout.kind != "own":
         # The best trial's features and the current one's, a standardized copy, and the readout.
         memory += 8 * (4 * seen * width + 4 * min(width, train) ** 2)
-    memory += PROCESS_BYTES + 16 * (seen + fold.test) * inputs
+    memory += PROCESS_BYTES + 16 * (seen + tested) * inputs
     return TaskEstimate(_TASK_SECONDS + fits * trial + test, memory, engine)
+
+
+def _search(space: Space, trials: int) -> tuple[int, Settings]:
+    """How many points a search tries, and the first of them."""
+    name = repr(space), trials
+    if name not in _SEARCHES:
+        if len(_SEARCHES) > 1024:
+            _SEARCHES.clear()
+        # Beyond a few trials, only a finite space's size can cut the search short.
+        endless = any(kind in ("log", "linear") for axis in space.values() for kind in axis)
+        tried = draw(space, min(trials, 64) if endless else trials, 0)
+        _SEARCHES[name] = trials if endless and len(tried) == 64 else len(tried), tried[0]
+    return _SEARCHES[name]
 
 
 def _width(params: Settings, inputs: int) -> int:

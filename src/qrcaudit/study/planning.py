@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from threading import RLock
 
 from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
@@ -19,22 +20,31 @@ from qrcaudit.study.estimate import TaskEstimate
 from qrcaudit.study.file.grid import cell_label, grid_points
 from qrcaudit.study.file.load import Source
 from qrcaudit.study.file.schema import Study
-from qrcaudit.study.models.baselines import Entry, baselines_for
+from qrcaudit.study.limits import check_limits
+from qrcaudit.study.models.baselines import Baselines, Entry
 from qrcaudit.study.models.build import UserCode
 from qrcaudit.study.models.candidates import Candidate, Simulated
 from qrcaudit.study.models.counted import Counted
 from qrcaudit.study.models.device import Device
+from qrcaudit.study.models.dry_run import shared_between
 from qrcaudit.study.models.measured import CAVEATS, Measured, measured_sizes
 from qrcaudit.study.probes import probe_cells
 from qrcaudit.study.published import published_cells
-from qrcaudit.study.work import MOST_TASKS, Work
+from qrcaudit.study.work import Work
+
+_PLANNING = RLock()  # a process has one set of modules
 
 
-def make_plan(source: Source) -> tuple[Plan, Work]:
+def make_plan(source: Source, reruns: dict[str, int] | None = None) -> tuple[Plan, Work]:
+    """`reruns` says, by a model's name, how often it was forced to run again."""
+    check_limits(source)
+    code = UserCode(source.folder)
     with blamed(source.origin), listening() as remarks:
         datasets = load_datasets(source.study.data, source.folder)
-        work = Work(UserCode(source.folder), {dataset.digest: dataset for dataset in datasets})
-        plan = _Planner(source.study, work).plan(datasets)
+        work = Work(code, {dataset.digest: dataset for dataset in datasets}, reruns=reruns or {})
+        planner = _Planner(source.study, work)
+        with _PLANNING, code.modules.entered(), shared_between(planner.points):
+            plan = planner.plan(datasets)
     return replace(plan, reading=tuple(remarks)), work
 
 
@@ -45,14 +55,13 @@ class _Planner:
         self.metrics = list(dict.fromkeys(study.audit.metrics or [study.budget.metric]))
         self.points = grid_points(study.quantum)
         self.simulated = Simulated(study.quantum, study.budget.readout, work.code)
+        self.baselines = Baselines(study.baselines, work.code)
         self._models: dict[str, tuple[Candidate, list[Entry]]] = {}
         self.measured: dict[str, Measured] = {}  # by the data set's name
         self.device: Device | None = None
 
     def plan(self, datasets: list[Dataset]) -> Plan:
         study = self.study
-        if len(self.points) * len(datasets) * study.replicates > MOST_TASKS:
-            raise InputError(f"the study has more than {MOST_TASKS:,} tasks. Make it smaller.")
         names = [dataset.name for dataset in datasets]
         if unknown := [name for name in study.audit.tiers if name not in names]:
             raise InputError(f"audit.tiers names {unknown[0]!r}. {suggest(unknown[0], names)}")
@@ -159,24 +168,23 @@ class _Planner:
     def _cells(self, dataset: Dataset) -> Iterator[Cell]:
         study, work, budget = self.study, self.work, self._budget(dataset)
         maker: Simulated | Measured = self.measured.get(dataset.name, self.simulated)
-        for (fold, data_axes), point in product(list(self._folds(dataset)), self.points):
+        folds = [(fold, axes, work.test_set(fold)) for fold, axes in self._folds(dataset)]
+        for (fold, data_axes, test_set), point in product(folds, self.points):
             settings, inputs = maker.settings(point), work.inputs(fold)
             # Checking a model costs a fit, and data sets with as many inputs share their models.
             name = key_of(settings, inputs, None if maker is self.simulated else dataset.name)
             if name not in self._models:
                 with blamed("[quantum]"):
                     candidate = maker.candidate(settings, inputs)
-                others = baselines_for(study.baselines, candidate, inputs, work.code)
+                others = self.baselines.of(candidate, inputs)
                 if isinstance(maker, Measured):
                     others = maker.with_further_baselines(candidate, others)
                 self._models[name] = candidate, others
             candidate, others = self._models[name]
             if self.device:
                 candidate = self.device.measured(candidate, fold, budget)
-            arms = tuple(
-                work.arm(name, claim, model, fold, budget, study.replicates, raw=raw)
-                for name, claim, model, raw in [Entry(CANDIDATE, None, candidate.model), *others]
-            )
+            entries = [Entry(CANDIDATE, None, candidate.model), *others]
+            arms = work.arms(entries, fold, budget, study.replicates)
             axes = {**data_axes, **point}
             known = {
                 **settings,
@@ -194,7 +202,7 @@ class _Planner:
                 axes,
                 known,
                 arms,
-                work.test_set(fold),
+                test_set,
                 diagnostics,
                 candidate.qubits,
                 measured=maker is not self.simulated,

@@ -1,11 +1,11 @@
 """A study's tasks, each listed once however many cells share it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, MutableMapping
 from dataclasses import dataclass, field, replace
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Budget, FoldRecord, FoldSpec
-from qrcaudit.core.keys import key_of, seed_for
+from qrcaudit.core.keys import canonical, key_of
 from qrcaudit.core.machine import memory_bytes, show_bytes
 from qrcaudit.core.plan import (
     APPEAL,
@@ -22,18 +22,33 @@ from qrcaudit.core.plan import (
 from qrcaudit.data import folds
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.study.estimate import TaskEstimate, estimate
+from qrcaudit.study.limits import MOST_TASKS, too_many_tasks
 from qrcaudit.study.models.build import UserCode
+from qrcaudit.study.models.tracking import tracked
+from qrcaudit.study.replicates import Promised, Replicates, Tasks
 
 # Raise this when a change to the folds, the search or a readout alters a stored number, so that old
 # results are not reused for it. A change to one model or family raises its class's `_revision`.
 REVISION = 1
 # Beside the search at the equal budget.
 STAGE_COST = {APPEAL: APPEAL_FACTOR - 2.0, SHARED_APPEAL: 1.0, SOFTMAX: 1.0}
-MOST_TASKS = 1_000_000
 _START_SECONDS = 8.0  # imports, data, processes and the report's figures
 
 # A measured model's features for a fold's training, validation and test (then shifted) rows.
 MeasuredFeatures = Callable[[Task, FoldRecord], tuple[Array, Array, Array]]
+
+
+@dataclass
+class _Arms:
+    """The models that were added on one fold."""
+
+    fold: FoldSpec
+    budget: Budget
+    count: int  # tasks of each
+    replicates: Replicates
+    # A model as it is stored, and its tasks, by its JSON and, if it is foreign, its name:
+    keys: dict[tuple[str, str], tuple[ModelSpec, tuple[str, ...]]] = field(default_factory=dict)
+    latest: dict[str, tuple[ModelSpec, Arm]] = field(default_factory=dict)  # by name
 
 
 @dataclass
@@ -42,11 +57,14 @@ class Work:
 
     code: UserCode
     datasets: dict[str, Dataset]  # by digest
-    tasks: dict[str, Task] = field(default_factory=dict)
+    tasks: MutableMapping[str, Task] = field(default_factory=Tasks)
     estimates: dict[str, TaskEstimate] = field(default_factory=dict)
     answer_keys: dict[str, AnswerKey] = field(default_factory=dict)
     measured: dict[str, MeasuredFeatures] = field(default_factory=dict)  # by ModelSpec.source
-    _arms: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    reruns: dict[str, int] = field(default_factory=dict)  # forced ones, by the model's name
+    foreign: set[str] = field(default_factory=set)  # the names of the models that can be rerun
+    _revisions: dict[str, int] = field(default_factory=dict)  # by the model's path
+    _arms: dict[tuple[FoldSpec, Budget, int, str], "_Arms"] = field(default_factory=dict)
 
     def inputs(self, fold: FoldSpec) -> int:
         return fold.components or self.datasets[fold.dataset].columns
@@ -61,11 +79,11 @@ class Work:
             )
             fitting += stages * sum(self.estimates[key].seconds for key in cell.candidate.keys)
         # Folds that differ only in their components or labels share one decomposition.
-        distinct = {
-            replace(t.fold, components=None, shuffle=0.0): t.fold for t in self.tasks.values()
-        }
+        used = (fold for on in self._arms.values() for fold, _ in on.replicates.folds)
+        distinct = {replace(fold, components=None, shuffle=0.0): fold for fold in used}
         folding = sum(folds.fold_seconds(self.datasets[f.dataset], f) for f in distinct.values())
-        auditing = sum(5e-4 + 2e-7 * task.fold.test for task in self.tasks.values())
+        tested = sum(len(on.keys) * on.count * on.fold.test for on in self._arms.values())
+        auditing = 5e-4 * len(self.tasks) + 2e-7 * tested
         return _START_SECONDS + max(folding, (fitting + folding) / workers) + auditing
 
     def arm(
@@ -81,29 +99,61 @@ class Work:
         raw: bool = False,
     ) -> Arm:
         """Add a model's task in each replicate. Its seeds never depend on its place in the grid."""
-        raw = raw and fold.components is not None
-        fold = replace(fold, components=None, signs=None) if raw else fold
-        content = key_of(model, fold, budget, replicates, stream)
-        if content not in self._arms:
-            if len(self.tasks) + replicates * (fold.folds or 1) > MOST_TASKS:
-                raise InputError(
-                    f"the study has more than {MOST_TASKS:,} tasks. Use fewer cells or replicates."
+        return self.arms([(name, claim, model, raw)], fold, budget, replicates, stream)[0]
+
+    def arms(
+        self,
+        models: Iterable[tuple[str, str | None, ModelSpec, bool]],
+        fold: FoldSpec,
+        budget: Budget,
+        replicates: int,
+        stream: str = "models",
+    ) -> tuple[Arm, ...]:
+        """As `arm`, for each name, claim and model, and whether it takes the raw inputs."""
+        arms, usual = [], self._on(fold, budget, replicates, stream)
+        for name, claim, model, wants_raw in models:
+            on, raw = usual, wants_raw and fold.components is not None
+            if raw:
+                on = self._on(
+                    replace(fold, components=None, signs=None), budget, replicates, stream
                 )
-            expected = self._fitting_estimate(name, model, fold, budget)
-            revision = REVISION + self.code.revision(model) - 1
-            tasks = [
-                Task(
-                    replace(fold, replicate=r, part=part),
-                    model,
-                    budget,
-                    seed_for(fold.seed, r, stream),
-                    revision,
-                )
-                for r in range(replicates)
-                for part in range(fold.folds or 1)
-            ]
-            self._arms[content] = tuple(self.add(task, expected) for task in tasks)
-        return Arm(name, claim, model, self._arms[content], raw)
+            given, arm = on.latest.get(name, (None, None))
+            if given is not model or arm is None or (arm.claim, arm.raw) != (claim, raw):
+                arm = Arm(name, claim, *self._added(name, model, on), raw)
+                on.latest[name] = model, arm
+            arms.append(arm)
+        return tuple(arms)
+
+    def _on(self, fold: FoldSpec, budget: Budget, replicates: int, stream: str) -> _Arms:
+        name, count = (fold, budget, replicates, stream), replicates * (fold.folds or 1)
+        if (found := self._arms.get(name)) is None:
+            found = self._arms[name] = _Arms(fold, budget, count, Replicates(*name))
+        return found
+
+    def _added(self, name: str, model: ModelSpec, on: _Arms) -> tuple[ModelSpec, tuple[str, ...]]:
+        foreign, text = (model.path, model.source) in self.code.uses, canonical(model)
+        content = text, name * foreign
+        if content not in on.keys:
+            if len(self.tasks) + on.count > MOST_TASKS:
+                raise too_many_tasks(len(self.tasks) + on.count)
+            expected = self._fitting_estimate(name, model, on.fold, on.budget)
+            if model.path not in self._revisions:
+                self._revisions[model.path] = REVISION + self.code.revision(model) - 1
+            revision = self._revisions[model.path]
+            if foreign:
+                self.foreign.add(name)
+                reruns = self.reruns.get(name, 0)
+                model = tracked(name, model, self.inputs(on.fold), self.code, reruns)
+                text = canonical(model)
+            keys = on.replicates.keys(text, revision)
+            promised = Promised(keys, model, revision, on.replicates)
+            if isinstance(self.tasks, Tasks):
+                self.tasks.promise(promised)
+            else:
+                self.tasks.update({key: promised.task(n) for n, key in enumerate(keys)})
+            self.estimates.update(dict.fromkeys(keys, expected))
+            on.keys[content] = model, keys
+        return on.keys[content]
 
     def follow(self, after: str, stage: Stage) -> None:
         """Add a stage that goes on from a task."""

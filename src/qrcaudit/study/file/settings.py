@@ -13,16 +13,16 @@ _RANGES = ("log", "linear", "int")
 
 def known_names(values: Settings, known: Collection[str], where: str) -> Settings:
     """The values under the model's own spelling of their names."""
-    by_spelling = {spelled(name): name for name in known}
     renamed: Settings = {}
     for key, value in values.items():
-        name = key if key in known else by_spelling.get(spelled(key))
+        name = key if key in known else {spelled(each): each for each in known}.get(spelled(key))
         if name is None:
             raise InputError(f"unknown key {where}.{key}. {suggest(key, known)}")
         if name in renamed:
             raise InputError(f"{where}.{name} is given twice, in different spellings; keep one.")
         try:
-            json.dumps(value)
+            if type(value) not in (int, float, str):
+                json.dumps(value)
         except TypeError:
             raise InputError(
                 f"{where}.{key} must be a number, text, a list or a table, not {value!r:.60}."

@@ -1,24 +1,24 @@
 """The registry of baselines: which models answer each claim, and how each is matched to a cell."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from sklearn.base import is_classifier
 
 from qrcaudit.classical.catalogue import BASELINES, Baseline
 from qrcaudit.core.errors import InputError, blamed, suggest
-from qrcaudit.core.fitting import Readout, without
+from qrcaudit.core.fitting import Readout, Settings, without
 from qrcaudit.core.plan import CANDIDATE, ModelSpec
 from qrcaudit.core.words import spelled
-from qrcaudit.quantum.families import FAMILIES
-from qrcaudit.quantum.family import ENGINE_SETTINGS, PRODUCT_STATE, Surrogate
+from qrcaudit.quantum.family import ENGINE_SETTINGS, Surrogate
 from qrcaudit.study.file.schema import BaselineTable
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import UserCode, build_estimator
 from qrcaudit.study.models.candidates import Candidate
 from qrcaudit.study.models.dry_run import dry_run
-from qrcaudit.study.models.foreign import foreign_spec, setting_names
+from qrcaudit.study.models.foreign import KEEP_ARGUMENTS, foreign_spec, setting_names
+from qrcaudit.study.models.standard import CLAIM_OF, CONTROLS, SURROGATES, requested
 
 
 class Entry(NamedTuple):
@@ -28,17 +28,6 @@ class Entry(NamedTuple):
     raw: bool = False  # it takes the inputs before PCA
 
 
-_CONTROLS = {name: "entanglement" for family in FAMILIES.values() for name in family.controls}
-_SURROGATES = {name: each for f in FAMILIES.values() for name, each in f.surrogates.items()}
-# The standard set, in the order of a cell's arms: the controls follow the linear model.
-CLAIM_OF = {
-    "linear": BASELINES["linear"].claim,
-    **_CONTROLS,
-    **{name: entry.claim for name, entry in BASELINES.items()},
-    **dict.fromkeys(_SURROGATES, "beyond-simulation"),
-}
-
-
 class NotApplicable(InputError):
     """This baseline is not defined for this candidate."""
 
@@ -46,55 +35,72 @@ class NotApplicable(InputError):
 def baselines_for(
     tables: dict[str, BaselineTable] | None, candidate: Candidate, inputs: int, code: UserCode
 ) -> list[Entry]:
-    """The cell's baselines. The standard set leaves out those that do not apply to it."""
-    found: list[Entry] = []
-    for label, table, optional in _requested(tables):
-        try:
-            entries = _entries(label, table, candidate, inputs, code)
-            found += [Entry(*entry, raw=table.inputs == "raw") for entry in entries]
-        except NotApplicable as error:
-            if not optional:
-                raise InputError(f"baselines.{label}: {error} Remove it.") from None
-    names = [CANDIDATE, *(entry.name for entry in found)]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"two models are named {repeated[0]!r}. Rename one under [baselines].")
-    if not found:
-        raise InputError("[baselines] is empty. Name some, or leave it out for the standard set.")
-    return found
+    return Baselines(tables, code).of(candidate, inputs)
 
 
-def _requested(
-    tables: dict[str, BaselineTable] | None,
-) -> Iterator[tuple[str, BaselineTable, bool]]:
-    groups = {"standard": list(CLAIM_OF), "surrogates": list(_SURROGATES)}
-    named = {spelled(label) for label in tables or {}}
-    for label, table in ({"standard": BaselineTable()} if tables is None else tables).items():
-        if spelled(label) not in groups:
-            yield (spelled(label) if spelled(label) in CLAIM_OF else label), table, False
-        elif table != BaselineTable():
-            raise InputError(f"baselines.{label} names a whole set, and takes only {{}}.")
-        else:
-            members = [name for name in groups[spelled(label)] if name not in named]
-            named.update(members)
-            yield from ((name, table, True) for name in members)
-    # The other controls remove interaction too, so alone they would credit it to entanglement.
-    if named & _CONTROLS.keys() and PRODUCT_STATE not in named:
-        yield PRODUCT_STATE, BaselineTable(), True
+class Baselines:
+    """Matches a study's baselines to each of its cells."""
+
+    def __init__(self, tables: dict[str, BaselineTable] | None, code: UserCode) -> None:
+        self.code = code
+        self._requested = [
+            (label, table, optional, _kind(label, table))
+            for label, table, optional in requested(tables)
+        ]
+        self._classical: dict[str, dict[str, list[Entry]]] = {}
+
+    def of(self, candidate: Candidate, inputs: int) -> list[Entry]:
+        """The cell's baselines. The standard set leaves out those that do not apply to it."""
+        found: list[Entry] = []
+        # A classical baseline sees no more of the candidate than this, so most cells share it.
+        seen = repr((_offered(candidate), candidate.model.readout, inputs))
+        classical = self._classical.setdefault(seen, {})
+        for label, table, optional, kind in self._requested:
+            try:
+                if (entries := classical.get(label)) is None:
+                    made = _entries(label, kind, table, candidate, inputs, self.code)
+                    entries = [Entry(*entry, table.inputs == "raw") for entry in made]
+                if kind is None or kind in BASELINES:
+                    classical[label] = entries
+                found += entries
+            except NotApplicable as error:
+                if not optional:
+                    raise InputError(f"baselines.{label}: {error} Remove it.") from None
+        names = [CANDIDATE, *(entry.name for entry in found)]
+        if len(set(names)) < len(names):
+            repeated = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"two models are named {repeated!r}. Rename one under [baselines].")
+        if not found:
+            raise InputError(
+                "[baselines] is empty. Name some, or leave it out for the standard set."
+            )
+        return found
+
+
+def _kind(label: str, table: BaselineTable) -> str | None:
+    """The name of the built-in baseline that the entry asks for. None for a foreign one."""
+    kind = label if table.model is None else spelled(table.model)
+    foreign = not isinstance(kind, str) or (table.model is not None and {":", "."} & set(kind))
+    return None if foreign else kind
 
 
 def _entries(
-    label: str, table: BaselineTable, candidate: Candidate, inputs: int, code: UserCode
+    label: str,
+    kind: str | None,
+    table: BaselineTable,
+    candidate: Candidate,
+    inputs: int,
+    code: UserCode,
 ) -> list[tuple[str, str, ModelSpec]]:
     where = f"baselines.{label}"
-    kind = label if table.model is None else spelled(table.model)
-    if not isinstance(kind, str) or (table.model is not None and {":", "."} & set(kind)):
+    if kind is None:
         return [_foreign(label, table, candidate, code)]
     if kind not in CLAIM_OF:
         raise InputError(
             f"unknown key {where}. {suggest(kind, CLAIM_OF)} "
             'For another estimator, add model = "module:Class".'
         )
-    if table.width is not None or (table.dial and not _SURROGATES.get(kind, Surrogate()).option):
+    if table.width is not None or (table.dial and not SURROGATES.get(kind, Surrogate()).option):
         raise InputError(f"{where}.{'width' if table.width else 'dial'} does not apply to {kind}.")
     if table.inputs == "raw" and (kind not in BASELINES or "qubits" in BASELINES[kind].takes):
         raise InputError(
@@ -102,7 +108,7 @@ def _entries(
         )
     if kind in BASELINES:
         models = {label: matched(BASELINES[kind], candidate)}
-    elif kind in _CONTROLS:
+    elif kind in CONTROLS:
         models = {label: _control(kind, candidate)}
     else:
         models = _surrogates(label, kind, table.dial, candidate, inputs, code)
@@ -112,17 +118,17 @@ def _entries(
 
 def matched(entry: Baseline, candidate: Candidate) -> ModelSpec:
     """A baseline of the catalogue, with what it takes from the candidate."""
-    theirs, shared = candidate.model, candidate.family.shares if candidate.family else ()
-    own = {**theirs.params, "qubits": candidate.qubits}
-    offered = {
-        "width": candidate.width,
-        "shots": candidate.shots,
-        **{n: own.get(n) for n in shared},
-    }
+    theirs, offered = candidate.model, _offered(candidate)
     params = {name: offered[name] for name in entry.takes if offered.get(name)}
     readout = theirs.readout if entry.takes_width else replace(theirs.readout, keep=None)
     readout = Readout("own") if entry.classifier else readout
     return ModelSpec(entry.path, params, entry.space, readout, starts=entry.starts)
+
+
+def _offered(candidate: Candidate) -> Settings:
+    shared = candidate.family.shares if candidate.family else ()
+    own = {**candidate.model.params, "qubits": candidate.qubits}
+    return {"width": candidate.width, "shots": candidate.shots, **{n: own.get(n) for n in shared}}
 
 
 def _control(kind: str, candidate: Candidate) -> ModelSpec:
@@ -143,17 +149,17 @@ def _surrogates(
     dropped = ("shots", *ENGINE_SETTINGS, *surrogate.drops)
     params = {**without(model.params, *dropped), "engine": kind}
     exact_space = without(family.space(params), *params, *candidate.own_space)
-    model = replace(model, params=params, tune={**without(model.tune, *dropped), **exact_space})
-    models = {label: model}
+    tune = {**without(model.tune, *dropped), **exact_space}
+    dialled = {label: params}
     if option := surrogate.option:
-        models = {
-            f"{label}-{value}": replace(model, params={**params, "engine_options": {option: value}})
+        dialled = {
+            f"{label}-{value}": {**params, "engine_options": {option: value}}
             for value in values or surrogate.standard
         }
+    models = {name: replace(model, params=each, tune=tune) for name, each in dialled.items()}
     try:
-        for each in models.values():
-            for corner in corners(each.tune):
-                dry_run(each, corner, inputs, code)
+        for corner, each in product(corners(tune), models.values()):
+            dry_run(each, corner, inputs, code)
     except InputError as error:
         raise NotApplicable(str(error)) from None
     return models
@@ -197,8 +203,10 @@ def _foreign(
             last = estimator[-1] if hasattr(estimator, "steps") else estimator
             if hasattr(last, "_parameter_constraints"):
                 last._validate_params()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{where}: {error}") from error
+    except (Exception, SystemExit) as error:
+        cause = "the model calls sys.exit" if isinstance(error, SystemExit) else error
+        hint = f". {KEEP_ARGUMENTS}" if isinstance(error, AttributeError) else ""
+        raise InputError(f"{where}: {cause}{hint}") from error
     tagged = hasattr(last, "__sklearn_tags__")
     if (tagged and is_classifier(last)) or not hasattr(last, "transform"):
         return label, table.claim or "practical", replace(model, readout=Readout("own"))

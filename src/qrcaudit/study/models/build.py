@@ -17,8 +17,11 @@ from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.quantum.qubits import observables
+from qrcaudit.study.models.modules import Modules
+from qrcaudit.study.models.scan import Scan
 
 OBJECT = "<object>"  # the path of a model given from Python; its `source` finds it
+FURTHER = " + "  # in a `source`, parts the name of the code from what else the model depends on
 INPUT_GAIN = "input_gain"  # a factor on the inputs, which tunes any foreign model's bandwidth
 # The built-in models whose class has left the path that names them in stored tasks.
 _MOVED = {
@@ -27,20 +30,39 @@ _MOVED = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class UserCode:
     """Where a study's own models come from."""
 
     folder: Path
     objects: dict[str, Any] = field(default_factory=dict)
+    modules: Modules = None  # type: ignore[assignment]
+    # For planning alone. What each foreign model's code refers to, by its path and source:
+    uses: dict[tuple[str, str | None], Scan] = field(default_factory=dict)
+    sources: dict[str | int, str] = field(default_factory=dict)  # by a path, or an object's id
+    pickles: dict[str, bytes] = field(default_factory=dict)  # of the objects, where possible
+
+    def __post_init__(self) -> None:
+        self.modules = self.modules or Modules(self.folder)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The modules go first, since unpickling the objects may import them."""
+        return {"modules": self.modules, "folder": self.folder, "objects": self.objects}
 
     def resolve(self, path: str) -> Any:
-        """What "module:name" or "module.name" refers to. The study's folder is searched last."""
-        module, _, name = _MOVED.get(path, path).rpartition(":" if ":" in path else ".")
-        if not path.startswith("qrcaudit.") and str(self.folder) not in sys.path:
-            sys.path.append(str(self.folder))
+        """What "module:name" or "module.name" refers to. Installed packages are searched first."""
+        module, name = parted(_MOVED.get(path, path))
         try:
-            return getattr(import_module(module.removesuffix(".py")), name)
+            if not path.startswith("qrcaudit."):
+                self.modules.enter()
+                if module not in self.modules.files or module not in sys.modules:
+                    self.modules.reach([module])
+            return getattr(import_module(module), name)
+        except SystemExit as stop:
+            raise InputError(
+                f"cannot import {path!r}: the module calls sys.exit({stop.code!r}) as it is "
+                'imported. Put what only a script does under `if __name__ == "__main__":`.'
+            ) from None
         except Exception as error:
             raise InputError(
                 f"cannot import {path!r} ({type(error).__name__}: {error}). Write it as "
@@ -49,7 +71,9 @@ class UserCode:
 
     def template(self, spec: ModelSpec) -> Any:
         """The estimator's class, or an instance to copy."""
-        return self.objects[spec.source or ""] if spec.path == OBJECT else self.resolve(spec.path)
+        if spec.path != OBJECT:
+            return self.resolve(spec.path)
+        return self.objects[(spec.source or "").partition(FURTHER)[0]]
 
     def revision(self, spec: ModelSpec) -> int:
         """Of a built-in model's code. A user's code is named by its digest, in `spec.source`."""
@@ -57,6 +81,12 @@ class UserCode:
             return family.revision
         built_in = spec.path.startswith("qrcaudit.")
         return getattr(self.template(spec), "_revision", 1) if built_in else 1
+
+
+def parted(path: str) -> tuple[str, str]:
+    """The module and the name in an import path."""
+    module, _, name = path.rpartition(":" if ":" in path else ".")
+    return module.removesuffix(".py"), name
 
 
 def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCode) -> Any:
