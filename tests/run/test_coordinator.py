@@ -61,5 +61,6 @@ def test_only_the_modules_in_use_are_sent_to_a_cluster(tmp_path):
     study, _ = moody_study(tmp_path)
     (tmp_path / "private.py").write_text("SECRET = 1")
     (tmp_path / "numpy.py").write_text("hidden by the installed package")
-    make_plan(load_study(study))
-    assert set(user_modules(tmp_path)) == {"moody.py", "moody_weights.py"}
+    _, work = make_plan(load_study(study))
+    with work.code.modules.entered():
+        assert set(user_modules(tmp_path)) == {"moody.py", "moody_weights.py"}

@@ -86,7 +86,8 @@ def _executor(work: Work, tasks: int, jobs: int | None, scheduler: str | None) -
         return LocalExecutor(min(local_workers(work, jobs), tasks))
     from qrcaudit.run.cluster import DaskExecutor
 
-    return DaskExecutor(scheduler, work.code.folder)
+    with work.code.modules.entered():  # so that it finds the modules to send
+        return DaskExecutor(scheduler, work.code.folder)
 
 
 def _refuse_another_study(store: Store, plan: Plan, shared: set[str]) -> None:
