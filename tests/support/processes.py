@@ -28,6 +28,9 @@ class Moody(TransformerMixin, BaseEstimator):
     def fit(self, X, y=None):
         from moody_weights import draw
 
+        self.weights_ = draw(self.random_state, X.shape[1])
+        if self.random_state == 0:  # the trial fit, to which the signals would be the model's data
+            return self
         signals = Path(self.signals)
         with (signals / f"fits-{os.getpid()}").open("a") as log:
             log.write(f"{self.random_state}\\n")
@@ -35,7 +38,6 @@ class Moody(TransformerMixin, BaseEstimator):
         while (signals / "hold").exists() and fits > int((signals / "hold").read_text()):
             (signals / f"held-{os.getpid()}").touch()
             time.sleep(0.02)
-        self.weights_ = draw(self.random_state, X.shape[1])
         if (signals / "upset").exists() and self.random_state % 2:
             self._misbehave()
         return self
