@@ -26,6 +26,7 @@ NO_CIRCUIT = (
     "function."
 )
 Setup = tuple[Settings, Space]  # what is fixed, and what is searched
+_CALIBRATION_REVISION = 2
 _MOST_DIAGNOSED_QUBITS = 12
 
 
@@ -60,9 +61,11 @@ class Family(ABC):
     def reservoir(self) -> Any:
         return resolve_name(self.home)
 
-    @property
-    def revision(self) -> int:
-        return int(self.reservoir._revision)
+    def revision(self, params: Settings) -> int:
+        """Calibrations have a revision of their own, which only the tasks that use one take."""
+        noise = params.get("noise")
+        calibrated = isinstance(noise, dict) and "calibration" in noise
+        return int(self.reservoir._revision) + calibrated * (_CALIBRATION_REVISION - 1)
 
     @abstractmethod
     def space(self, params: Settings) -> Space:

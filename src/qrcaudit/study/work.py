@@ -63,7 +63,6 @@ class Work:
     measured: dict[str, MeasuredFeatures] = field(default_factory=dict)  # by ModelSpec.source
     reruns: dict[str, int] = field(default_factory=dict)  # forced ones, by the model's name
     foreign: set[str] = field(default_factory=set)  # the names of the models that can be rerun
-    _revisions: dict[str, int] = field(default_factory=dict)  # by the model's path
     _arms: dict[tuple[FoldSpec, Budget, int, str], "_Arms"] = field(default_factory=dict)
 
     def inputs(self, fold: FoldSpec) -> int:
@@ -137,9 +136,7 @@ class Work:
             if len(self.tasks) + on.count > MOST_TASKS:
                 raise too_many_tasks(len(self.tasks) + on.count)
             expected = self._fitting_estimate(name, model, on.fold, on.budget)
-            if model.path not in self._revisions:
-                self._revisions[model.path] = REVISION + self.code.revision(model) - 1
-            revision = self._revisions[model.path]
+            revision = REVISION + self.code.revision(model) - 1
             if foreign:
                 self.foreign.add(name)
                 reruns = self.reruns.get(name, 0)

@@ -78,7 +78,7 @@ class UserCode:
     def revision(self, spec: ModelSpec) -> int:
         """Of a built-in model's code. A user's code is named by its digest, in `spec.source`."""
         if family := FAMILIES.get(spec.path):
-            return family.revision
+            return family.revision(spec.params)
         built_in = spec.path.startswith("qrcaudit.")
         return getattr(self.template(spec), "_revision", 1) if built_in else 1
 
