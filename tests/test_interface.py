@@ -22,11 +22,11 @@ SIGNATURES = {
     "compare": "labels candidate baselines metric='accuracy' alpha=0.05 margin=0.01 cells=1 "
     "groups=None",
     "load_dataset": "name",
-    "run_study": "study=None out='qrcaudit-run' jobs=None scheduler=None progress=False",
+    "run_study": "study=None out='qrcaudit-run' jobs=None scheduler=None progress=False rerun=()",
     "audit_run": "directory policy=None",
 }
 FLAGS = {
-    "run": "--out --jobs --scheduler --json",
+    "run": "--out --jobs --scheduler --json --rerun",
     "init": "",
     "plan": "--jobs",
     "audit": "--json --policy --require",
@@ -34,25 +34,28 @@ FLAGS = {
     "status": "--repair",
     "export": "--format --policy --out",
     "check": "--label --inputs --features --out --json --id --split --test --shift --group "
-    "--components --metric --replicates --trials --seed --alpha --margin --jobs",
+    "--components --metric --replicates --trials --seed --alpha --margin --jobs "
+    "--train --counts --bit-order --basis --qubits --observables --shots --folds --sheet --encoding "
+    "--classes",
     "features": "--bit-order --qubits --angles --observables --shots --seed",
-    "circuits": "--out",
+    "circuits": "--out --jobs --dialect",
 }
 STUDY_KEYS = {
     "Study": "name seed replicates data budget quantum baselines audit probes published",
     "Data": "datasets train validation test components train_fraction scaling pca_rows signs name "
-    "path test_path shift_path labels_path label inputs features id group split",
+    "path test_path shift_path labels_path label inputs features id group split folds sheet "
+    "encoding classes",
     "BudgetTable": "trials metric readout",
     "Quantum": "model params grid tune diagnostics counts manifest bit_order",
-    "BaselineTable": "model params tune width claim dial",
+    "BaselineTable": "model params tune width claim dial inputs",
     "AuditTable": "policy alpha margin metrics gate tiers weights guard cost_weight "
-    "simulation_weight failure_margin run_budget memory_budget",
+    "simulation_weight failure_margin run_budget memory_budget appeal",
     "Probes": "repeats replicates train validation test shuffle",
     "Published": "source train test params scores",
 }
 JSON_FIELDS = {
     "claims": "claim dataset cell metric estimate lower upper verdict reason calibrated strongest "
-    "gains family complete needed",
+    "gains family complete needed appeal by_argument upper_alone",
     "scores": "dataset cell model metric mean sd replicates",
     "ladder": "claim question verdict answer detail",
     "notices": "kind text",
@@ -86,8 +89,15 @@ def test_study_keys(table):
 def test_json_fields(tmp_path):
     content = json.loads(run_here(tiny(replicates=2, baselines={"linear": {}}), tmp_path).to_json())
     assert content["format"] == 1
-    assert {"study", "policy", "alpha", "margin", "post_hoc", "complete", "analyses"} <= set(
-        content
-    )
+    assert {
+        "study",
+        "policy",
+        "alpha",
+        "margin",
+        "post_hoc",
+        "complete",
+        "analyses",
+        "reading",
+    } <= set(content)
     for part, fields in JSON_FIELDS.items():
         assert set(fields.split()) <= content[part][0].keys()

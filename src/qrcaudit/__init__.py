@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from qrcaudit.quantum.rydberg.reservoir import RydbergReservoir
     from qrcaudit.stats.compare import compare
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "IsingReservoir",
