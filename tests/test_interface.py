@@ -35,8 +35,8 @@ FLAGS = {
     "export": "--format --policy --out",
     "check": "--label --inputs --features --out --json --id --split --test --shift --group "
     "--components --metric --replicates --trials --seed --alpha --margin --jobs "
-    "--train --counts --bit-order --basis --qubits --observables --shots --folds --sheet --encoding "
-    "--classes",
+    "--train --counts --bit-order --basis --qubits --observables --shots --folds --sheet "
+    "--encoding --classes",
     "features": "--bit-order --qubits --angles --observables --shots --seed",
     "circuits": "--out --jobs --dialect",
 }
