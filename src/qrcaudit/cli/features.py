@@ -10,8 +10,7 @@ import typer
 
 from qrcaudit.cli.options import Bases, BitOrder, Observables, Qubits, option
 from qrcaudit.core.errors import InputError
-
-_QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".oq2", ".oq3")
+from qrcaudit.core.reading import warn
 
 
 def features(
@@ -23,15 +22,25 @@ def features(
     observables: Observables = None,
     shots: Annotated[int | None, option("Keep, or simulate, this many shots a basis.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="For drawing the shots.")] = 0,
+    inputs: Annotated[
+        str | None,
+        option("A circuit's parameters that are data, in order: 'x*' or a,b,c.", "NAMES"),
+    ] = None,
 ) -> None:
     """Print the features of counts or of a circuit as CSV."""
-    wanted, bases = observable_list(observables or "z+zz"), basis or ()
-    if angles is not None or file.suffix.lower() in _QASM_SUFFIXES:
+    from qrcaudit.hardware.circuits.qasm import SUFFIXES
+
+    wanted, bases = observable_list(observables) if observables else None, basis or ()
+    if angles is not None or file.suffix.lower() in SUFFIXES:
+        if bit_order:
+            warn("--bit-order is for counts. A circuit's features follow its classical bits.")
         if bases:
             raise InputError("Further bases are for counts. A circuit gives any --observables.")
-        table, names = _of_circuit(file, angles, qubits, wanted, shots, seed)
+        table, names = _of_circuit(file, angles, qubits, wanted, shots, seed, inputs)
+    elif inputs:
+        raise InputError(f"--inputs is for circuits, and {file} is read as counts. Leave it out.")
     else:
-        table, names = _of_counts(file, bases, bit_order, qubits, wanted, shots, seed)
+        table, names = _of_counts(file, bases, bit_order, qubits, wanted or "z+zz", shots, seed)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(names)
     writer.writerows(row.tolist() for row in table)
@@ -80,15 +89,20 @@ def _of_circuit(
     observables: Any,
     shots: int | None,
     seed: int,
+    inputs: str | None,
 ) -> tuple[Any, list[str]]:
-    from qrcaudit.data.readers.tables import read_matrix
-    from qrcaudit.hardware.circuits.qasm import read_qasm
+    from qrcaudit.hardware.circuits import binding
+    from qrcaudit.hardware.circuits.angles import read_angles
+    from qrcaudit.hardware.circuits.qasm import read_declared
     from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
 
     if angles is None:
         raise InputError(f"{file} is a circuit. Give its inputs, one row a line, with --angles.")
-    circuit = read_qasm(file)
-    if qubits not in (None, circuit.qubits):
+    circuit = read_declared(file, str(file))
+    if qubits not in (None, circuit.qubits, len(circuit.bits)):
         raise InputError(f"{file} has {circuit.qubits} qubits, not {qubits}. Leave out --qubits.")
+    data = binding.chosen(circuit.inputs, inputs, "--inputs") if inputs else list(circuit.inputs)
+    values, columns = read_angles(angles, data)
+    circuit = binding.bound(circuit, str(file), inputs or None, columns, "--inputs")
     reservoir = CircuitReservoir(circuit, observables=observables, shots=shots, random_state=seed)
-    return reservoir.fit_transform(read_matrix(angles)), list(reservoir.get_feature_names_out())
+    return reservoir.fit_transform(values), list(reservoir.get_feature_names_out())

@@ -115,7 +115,7 @@ def test_a_templates_rotations_stay_in_the_control():
         (lambda x: qml.RY(x[5], 0), "vector of 2 inputs"),
         (lambda x: qml.RY(0.3, 0), "No gate"),
         (lambda x: (qml.RY(x[0], 0), qml.measure(0)), "not a fixed sequence"),
-        (lambda x: (qml.RY(x[0], 0), qml.BitFlip(0.1, 0)), "not a fixed sequence"),
+        (lambda x: (qml.RY(x[0], 0), qml.BitFlip(x[1], 0)), "compares|cannot depend"),
         (lambda x: qml.AmplitudeEmbedding(x, wires=[0], normalize=True), "function"),
     ],
 )

@@ -1,72 +1,106 @@
 """Read an OpenQASM 2 or 3 program as a `Circuit`.
 
 Qubits are numbered through the registers in the order declared, and physical qubits (`$7`) in
-rising order of those used. Inputs are bound in the order declared. Final measurements are
-ignored, so Z0 always belongs to the first qubit. Includes are never opened: the standard and
+rising order of those used. Inputs are bound in the order declared, and bits are numbered as
+qubits are. Includes are never opened: the standard and
 Qiskit gates are built in, with Qiskit's phases, and a definition in the file takes precedence.
 """
 
 import math
 import re
 from collections import ChainMap
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.data.readers.text import read_text
-from qrcaudit.hardware.circuits.qasm_syntax import parse
-from qrcaudit.quantum.circuit import gates
+from qrcaudit.hardware.circuits.binding import bound
+from qrcaudit.hardware.circuits.draft import Draft, shown
+from qrcaudit.hardware.circuits.pragmas import Pragmas
+from qrcaudit.hardware.circuits.qasm_syntax import (
+    PRAGMA,
+    Program,
+    parse,
+    parse_call,
+    same_size_each_turn,
+)
+from qrcaudit.quantum.circuit import blocks, gates
 from qrcaudit.quantum.circuit.circuit import MAX_GATES, MAX_INPUTS, MAX_NESTING, MAX_QUBITS, Circuit
 from qrcaudit.quantum.circuit.expressions import Expression, combine, scaled, terms
 from qrcaudit.quantum.circuit.gates import BARRIER, Operation
 
+SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".oq2", ".oq3")
 MAX_BYTES = 4_000_000
 MAX_STEPS = 4 * MAX_GATES  # gate calls, turns of loops and terms of angles, while expanding
 
-Scope = ChainMap[str, Any]  # a name's number, expression, list of those, or _Qubits
+Scope = ChainMap[str, Any]  # a name's number, expression, list of those, _Qubits or _Bits
 
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau}
 _CONSTANTS |= {"euler": math.e, "ℇ": math.e}
 _FUNCTIONS = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "mod": "%"}
-_IGNORED = ("Pragma", "DelayInstruction", "QuantumNop", "CalibrationGrammarDeclaration")
+_IGNORED = ("DelayInstruction", "QuantumNop", "CalibrationGrammarDeclaration")
 
 
 class _Qubits(tuple[int, ...]):
     """A register, a slice of one, or a single qubit."""
 
 
+class _Bits(tuple[int, ...]):
+    """The same of classical bits."""
+
+
 class _LocatedError(InputError):
     """An error that already names its line."""
 
 
-def read_qasm(path: str | Path) -> Circuit:
-    text = read_text(Path(path), MAX_BYTES)
+def read_qasm(path: str | Path, order: Any = None) -> Circuit:
+    """`order` names the inputs that are data, as a list or as a pattern such as "x*"."""
+    return bound(read_declared(Path(path), str(path)), str(path), order, key="order")
+
+
+def parse_qasm(text: str, order: Any = None) -> Circuit:
+    return bound(_draft(text).circuit("The circuit"), "The circuit", order, key="order")
+
+
+def read_declared(path: Path, name: str) -> Circuit:
+    return as_declared(read_text(path, MAX_BYTES), name)
+
+
+def as_declared(text: str, name: str) -> Circuit:
+    """With its inputs in the order declared. Messages call it by this name."""
     try:
-        return parse_qasm(text)
+        if len(text) > MAX_BYTES:
+            raise InputError(f"it has more than {MAX_BYTES:,} characters, which is the limit")
+        return _draft(text).circuit(name)
     except InputError as error:
         separator = "," if str(error).startswith("line ") else ":"
         message = str(error) if str(error).endswith((".", "?")) else f"{error}."
-        raise InputError(f"{path}{separator} {message}") from None
+        raise InputError(f"{name}{separator} {message}") from None
 
 
-def parse_qasm(text: str) -> Circuit:
+def _draft(text: str) -> Draft:
     try:
-        statements, version = parse(text)
-        reader = _Reader(version)
-        operations = reader.block(statements, reader.globals, 0)
+        program = parse(text)
+        reader = _Reader(program)
+        operations = reader.block(program.statements, reader.globals, 0)
     except RecursionError:
         raise InputError("an expression is too long or nests too deeply") from None
-    if reader.physical:
-        if reader.qubits:
-            raise InputError("it mixes declared qubits with physical ones such as $0")
-        place = {qubit: index for index, qubit in enumerate(sorted(reader.physical))}
-        operations = [
-            tuple(replace(gate, qubits=tuple(place[q] for q in gate.qubits)) for gate in operation)
-            for operation in operations
-        ]
-    return Circuit.assemble(reader.qubits or len(reader.physical), reader.inputs, operations)
+    if reader.physical and reader.qubits:
+        raise InputError("it mixes declared qubits with physical ones such as $0")
+    qubits = range(reader.qubits) or sorted(reader.physical)
+    draft = Draft(qubits, reader.inputs, operations, warnings=program.warnings)
+    stored = [qubit for _, qubit in sorted(reader.stored.items())]
+    draft.measure(stored + sorted(reader.unstored.difference(stored)), reader.bits)
+    # Braket's programs are the only ones in common use that include no file of gates.
+    if program.version == 3 and not program.includes and draft.read != sorted(draft.read):
+        draft.warnings.append(
+            f"its bits read the qubits {shown(draft.read)}, and the features follow the bits. "
+            "Braket's results are read in rising order of the qubits, so measure in that order "
+            "if you compare the two."
+        )
+    reader.pragmas.add_results(draft, reader.used)
+    return draft
 
 
 def _kind(node: Any) -> str:
@@ -80,22 +114,30 @@ def _words(node: Any) -> str:
 class _Reader:
     """Runs the program's classical parts, and collects its gates."""
 
-    def __init__(self, version: int) -> None:
-        self.version = version
+    def __init__(self, program: Program) -> None:
+        self.program, self.pragmas = program, Pragmas()
         self.globals: Scope = ChainMap({}, dict(_CONSTANTS))
         self.definitions: dict[str, Any] = {}
         self.sizes: dict[str, int] = {}  # the calls that each definition expands to
+        self.leaves: dict[str, int] = {}  # the standard gates among those
         self.inputs: list[str] = []
-        self.qubits = 0
+        self.qubits = self.bits = 0
         self.physical: set[int] = set()
         self.used: set[int] = set()
         self.measured: set[int] = set()
+        self.stored: dict[int, int] = {}  # the qubit that each bit holds
+        self.unstored: set[int] = set()  # measured into no bit
         self.steps = self.gates = 0
+        self.repeats = 1  # how often the enclosing loops are sure to come here, this time included
 
     def spend(self, steps: int = 0, gates: int = 0) -> None:
         self.steps += steps
         self.gates += gates
-        if self.gates > MAX_GATES or self.steps > MAX_STEPS:
+        self.foresee(0, 0)
+
+    def foresee(self, steps: int, gates: int) -> None:
+        """Refuse now what is sure to pass a limit later."""
+        if self.gates + gates > MAX_GATES or self.steps + steps > MAX_STEPS:
             raise InputError(
                 f"it expands past the limit of {MAX_GATES:,} gates, or of {MAX_STEPS:,} calls, "
                 "turns of loops and terms of angles"
@@ -116,7 +158,11 @@ class _Reader:
         return operations
 
     def statement(self, node: Any, scope: Scope, depth: int) -> list[Operation]:
+        for note in getattr(node, "annotations", ()):
+            self.program.warnings.append(f"the annotation @{note.keyword} is skipped.")
         match _kind(node):
+            case "QuantumGate" if node.name.name.startswith(PRAGMA):
+                return self.pragma(self.program.pragmas[int(node.name.name[len(PRAGMA) :])], scope)
             case "QuantumGate":
                 return self.call(node.name.name, node.arguments, node, scope, depth)
             case "QuantumPhase":
@@ -130,14 +176,18 @@ class _Reader:
             case "CompoundStatement":
                 return self.block(node.statements, scope.new_child(), depth + 1)
             case "QuantumMeasurementStatement":
-                self.measured.update(self.operand(node.measure.qubit, scope))
+                bits = self.value(node.target, scope, True) if node.target else None
+                self.measure(self.operand(node.measure.qubit, scope), bits)
             case "QuantumReset":
                 if (self.used | self.measured).intersection(self.operand(node.qubits, scope)):
                     raise InputError("a reset of a qubit in use cannot be simulated; remove it")
             case "QuantumGateDefinition":
                 if self.definitions.setdefault(node.name.name, node) is not node:
                     raise InputError(f"the gate {node.name.name!r} is defined twice")
-                calls = (getattr(getattr(step, "name", None), "name", "") for step in node.body)
+                calls = [getattr(getattr(step, "name", None), "name", "") for step in node.body]
+                self.leaves[node.name.name] = sum(
+                    self.leaves.get(name, 1) for name in calls if name
+                )
                 self.sizes[node.name.name] = 1 + sum(self.sizes.get(name, 1) for name in calls)
             case "QubitDeclaration" | "IODeclaration" | "AliasStatement":
                 self.declare(node, scope)
@@ -150,6 +200,45 @@ class _Reader:
                 )
         return []
 
+    def measure(self, qubits: _Qubits, bits: Any) -> None:
+        self.measured.update(qubits)
+        if bits is None:
+            self.unstored.update(qubits)
+        elif not isinstance(bits, _Bits) or len(bits) != len(qubits):
+            raise InputError(f"measuring {len(qubits)} qubit(s) needs as many classical bits")
+        else:
+            self.stored.update(zip(bits, qubits, strict=True))
+
+    def pragma(self, text: str, scope: Scope) -> list[Operation]:
+        def qubits(operands: str) -> list[int]:
+            return [
+                q for part in parse_call("", operands).qubits for q in self.operand(part, scope)
+            ]
+
+        def numbers(arguments: str) -> list[Expression]:
+            return [self.angle(part, scope) for part in parse_call(arguments, "$0").arguments]
+
+        operations = self.pragmas.read(text, qubits, numbers)
+        for operation in operations:
+            self.spend(gates=len(operation))
+            self.use("a pragma", gates.support(operation))
+        return operations
+
+    def use(self, name: str, qubits: Collection[int]) -> None:
+        if self.measured.intersection(qubits):
+            raise InputError(
+                f"{name} follows a measurement of its qubit. Mid-circuit measurement is "
+                "not supported; measure only at the end"
+            )
+        self.used.update(qubits)
+
+    def new_bits(self, kind: Any, scope: Scope) -> _Bits:
+        size = self.integer(kind.size, scope) if kind.size else 1
+        if not 0 <= size <= MAX_INPUTS - self.bits:
+            raise InputError(f"a circuit may have up to {MAX_INPUTS:,} classical bits")
+        self.bits += size
+        return _Bits(range(self.bits - size, self.bits))
+
     def declare(self, node: Any, scope: Scope) -> None:
         value: Any = None
         match _kind(node):
@@ -160,7 +249,7 @@ class _Reader:
                 value = _Qubits(range(self.qubits, self.qubits + size))
                 self.qubits += size
             case "AliasStatement":
-                name, value = node.target.name, self.operand(node.value, scope)
+                name, value = node.target.name, self.register(node.value, scope)
             case "IODeclaration":
                 name = node.identifier.name
                 if node.io_identifier.name == "input":
@@ -171,10 +260,14 @@ class _Reader:
                     ):
                         raise InputError(f"a circuit may have up to {MAX_INPUTS:,} inputs")
                     value = self.new_inputs(name, shape)
+                elif _kind(node.type) == "BitType":
+                    value = self.new_bits(node.type, scope)
             case _:
                 name, start = node.identifier.name, node.init_expression
+                if _kind(node.type) == "BitType":
+                    value = self.new_bits(node.type, scope)
                 if _kind(start) == "QuantumMeasurement":
-                    self.measured.update(self.operand(start.qubit, scope))
+                    self.measure(self.operand(start.qubit, scope), value)
                 elif start is not None and _kind(node.type) in ("IntType", "UintType"):
                     value = self.integer(start, scope)
                 elif start is not None and _kind(node.type) == "ArrayType":
@@ -197,10 +290,15 @@ class _Reader:
         if not isinstance(values, list | range):
             raise InputError("a for loop needs a range, a set or an array")
         self.spend(len(values))
-        operations = []
-        for value in values:
+        operations, outer, steady = [], self.repeats, same_size_each_turn(node)
+        for turn, value in enumerate(values):
+            steps, count = self.steps, self.gates
+            self.repeats = outer * (len(values) - turn) if steady else outer
             inner = scope.new_child({node.identifier.name: value})
             operations += self.block(node.block, inner, depth + 1)
+            later = self.repeats - 1
+            self.foresee((self.steps - steps) * later, (self.gates - count) * later)
+        self.repeats = outer
         return operations
 
     def call(
@@ -210,6 +308,13 @@ class _Reader:
         if name not in self.definitions and name.lower() in gates.STANDARD:
             name = name.lower()
         angles = [self.angle(argument, scope) for argument in arguments]
+        if name in gates.FULLY_ENTANGLING and name not in self.definitions:
+            angles += [math.pi / 2] * (len(angles) == gates.signature(name)[0] - 1)
+        if name in ("gpi", "gpi2", "ms") and name not in self.definitions and self.program.includes:
+            self.program.warnings.append(
+                "the angles of gpi, gpi2 and ms are taken in radians, as Braket writes them. "
+                "IonQ's own tools count in turns: multiply those by 2π."
+            )
         operands = [self.operand(qubit, scope) for qubit in node.qubits]
         sizes = {len(operand) for operand in operands} - {1}
         if len(sizes) > 1:
@@ -219,12 +324,7 @@ class _Reader:
             qubits = [operand[index % len(operand)] for operand in operands]
             if len(set(qubits)) < len(qubits):
                 raise InputError(f"{name} is given the same qubit twice")
-            if self.measured.intersection(qubits):
-                raise InputError(
-                    f"{name} follows a measurement of its qubit. Mid-circuit measurement is "
-                    "not supported; measure only at the end"
-                )
-            self.used.update(qubits)
+            self.use(name, qubits)
             operations += self.modified(node.modifiers, name, angles, qubits, scope, depth)
         return operations
 
@@ -253,10 +353,9 @@ class _Reader:
         exponent = -1.0 if word == "inv" else self.angle(argument, scope)
         if isinstance(exponent, tuple):
             raise InputError("the exponent of pow cannot depend on an input")
-        if not exponent.is_integer():
-            return [gates.fractional_power(body, exponent)]
-        self.spend(gates=size * max(int(abs(exponent)) - 1, 0))
-        return (body if exponent > 0 else gates.inverse(body)) * int(abs(exponent))
+        if exponent.is_integer():
+            self.spend(gates=size * max(int(abs(exponent)) - 1, 0))
+        return blocks.power(body, exponent)
 
     def expand(
         self, name: str, angles: list[Expression], qubits: list[int], depth: int
@@ -281,8 +380,7 @@ class _Reader:
             operation = gates.standard(name, qubits, *angles)
             self.spend(gates=len(operation))
             return [operation]
-        if self.sizes[name] > MAX_STEPS:
-            self.spend(self.sizes[name])
+        self.foresee((self.sizes[name] - 1) * self.repeats, self.leaves[name] * self.repeats)
         names = [part.name for part in (*definition.arguments, *definition.qubits)]
         values = [*angles, *(_Qubits([qubit]) for qubit in qubits)]
         inner = self.globals.new_child(dict(zip(names, values, strict=True)))
@@ -292,6 +390,12 @@ class _Reader:
         value = self.value(node, scope, True)
         if not isinstance(value, _Qubits):
             raise InputError("expected a qubit or a register of qubits")
+        return value
+
+    def register(self, node: Any, scope: Scope) -> _Qubits | _Bits:
+        value = self.value(node, scope, True)
+        if not isinstance(value, _Qubits | _Bits):
+            raise InputError("expected a register of qubits or of bits")
         return value
 
     def integer(self, node: Any, scope: Scope) -> int:
@@ -309,6 +413,8 @@ class _Reader:
 
     def number(self, node: Any, scope: Scope, whole: bool) -> Expression:
         value = self.value(node, scope, whole)
+        if isinstance(value, _Bits):
+            raise InputError("a classical bit has no value that is known before the circuit runs")
         if isinstance(value, _Qubits | list | range):
             raise InputError("expected a number, not qubits or a whole array")
         return value
@@ -333,9 +439,11 @@ class _Reader:
             case "RangeDefinition" if node.start and node.end:
                 return self.span(node, scope, 0)
             case "Concatenation":
-                parts = self.operand(node.lhs, scope) + self.operand(node.rhs, scope)
-                self.spend(len(parts))
-                return _Qubits(parts)
+                first, second = self.register(node.lhs, scope), self.register(node.rhs, scope)
+                if type(first) is not type(second):
+                    raise InputError("qubits cannot be joined to bits")
+                self.spend(len(first) + len(second))
+                return type(first)(first + second)
             case "Cast" if _kind(node.type) in ("FloatType", "AngleType"):
                 return self.angle(node.argument, scope)
             case "UnaryExpression" if node.op.name == "-":
@@ -351,7 +459,7 @@ class _Reader:
 
     def arithmetic(self, operator: str, left: Any, right: Any, whole: bool) -> Any:
         result: Any = combine(operator, left, right)
-        if self.version == 2 or not (isinstance(left, int) and isinstance(right, int)):
+        if self.program.version == 2 or not (isinstance(left, int) and isinstance(right, int)):
             return result
         if result.is_integer() or (whole and operator == "/"):
             return int(result)
@@ -385,7 +493,7 @@ class _Reader:
 
     def select(self, value: Any, indices: Any, scope: Scope) -> Any:
         for index in indices if isinstance(indices, list) else [indices]:
-            if not isinstance(value, _Qubits | list):
+            if not isinstance(value, _Qubits | _Bits | list):
                 raise InputError("only registers and arrays can be indexed")
             places: Sequence[int]
             if _kind(index) == "RangeDefinition":
@@ -396,8 +504,8 @@ class _Reader:
                 if not -len(value) <= place < len(value):
                     raise InputError(f"index {place} is outside a register of size {len(value)}")
             chosen = [value[place] for place in places]
-            if isinstance(value, _Qubits):
-                value = _Qubits(chosen)
+            if isinstance(value, _Qubits | _Bits):
+                value = type(value)(chosen)
             else:
                 value = chosen if _kind(index) in ("RangeDefinition", "DiscreteSet") else chosen[0]
         return value

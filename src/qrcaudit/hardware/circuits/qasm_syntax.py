@@ -5,17 +5,25 @@ line for line, so that messages name the user's own line numbers.
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import redirect_stderr
+from dataclasses import is_dataclass
+from functools import lru_cache
 from io import StringIO
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from qrcaudit.core.errors import InputError, require
+from qrcaudit.hardware.circuits.draft import DELAYS
 from qrcaudit.quantum.circuit.circuit import MAX_NESTING
 
 MAX_STATEMENTS = 50_000
 
 _SHORT_PROGRAM = 500
+PRAGMA = "pragma__"  # with a number, the name of the call that stands for a pragma
+
+_PRAGMA = re.compile(r"(?:^|(?<=[;{}]))[^\S\n]*(?:#[ \t]*pragma|pragma)\b([^\n]*)", re.MULTILINE)
+_KNOWN_INCLUDE = re.compile(r"\b(stdgates|qelib1|hqslib1(_dev)?|braket_gates)\.inc")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _HEADER = re.compile(r"\A\s*OPENQASM\s+(\d+)[.\d]*\s*;", re.IGNORECASE)
 _INCLUDE = re.compile(r"\binclude\s*[\"'“”‘’][^\n;]*[\"'“”‘’]\s*;")
@@ -26,10 +34,33 @@ _FREE_IN_2 = re.compile(
 )
 
 
-def parse(text: str) -> tuple[list[Any], int]:
-    """The program's statements and its major version."""
+class Program(NamedTuple):
+    statements: list[Any]
+    version: int
+    pragmas: list[str]
+    includes: bool
+    warnings: list[str]
+
+
+def parse(text: str) -> Program:
     parser = require("openqasm3.parser", "qasm", "Reading OpenQASM")
-    text = _INCLUDE.sub(_blank, _COMMENT.sub(_blank, text))
+    pragmas: list[str] = []
+
+    def as_call(match: re.Match[str]) -> str:
+        """The parser takes no pragma inside a box or a loop, where Braket writes them too."""
+        pragmas.append(match[1])
+        return f"{PRAGMA}{len(pragmas) - 1} $0;"
+
+    text = _COMMENT.sub(_blank, text)
+    includes = _INCLUDE.findall(text)
+    warnings = [
+        f"{line!r:.80} is not opened, so a standard gate that it redefines stays as it is."
+        for line in includes
+        if not _KNOWN_INCLUDE.search(line)
+    ]
+    if re.search(r"\bdelay\s*[(\[]", text):
+        warnings.append(DELAYS)
+    text = _PRAGMA.sub(as_call, _INCLUDE.sub(_blank, text))
     header = _HEADER.match(text)
     version = int(header[1]) if header else 2 if re.search(r"\bqreg\b", text) else 3
     if version not in (2, 3):
@@ -46,9 +77,44 @@ def parse(text: str) -> tuple[list[Any], int]:
         raise InputError(f"its brackets nest more than {MAX_NESTING} deep, which is the limit")
     try:
         with redirect_stderr(StringIO()):  # the lexer prints what it then raises
-            return (_parse_quickly(parser, text) or parser.parse(text)).statements, version
+            statements = (_parse_quickly(parser, text) or parser.parse(text)).statements
     except parser.QASM3ParsingError as error:
         raise InputError(_complaint(error, text)) from None
+    return Program(statements, version, pragmas, bool(includes), warnings)
+
+
+@lru_cache(maxsize=1024)
+def parse_call(arguments: str, operands: str) -> Any:
+    """The tree of a pragma's arguments and qubits, as those of a gate."""
+    try:
+        [call] = parse(f"g({arguments}) {operands};").statements
+    except ValueError:
+        raise InputError(
+            f"{arguments or operands.strip()!r:.60} is not valid in a pragma"
+        ) from None
+    return call
+
+
+def same_size_each_turn(loop: Any) -> bool:
+    """Whether no range, modifier or declaration in a loop depends on its variable."""
+    sizing = (
+        "RangeDefinition",
+        "QuantumGateModifier",
+        "ClassicalDeclaration",
+        "ConstantDeclaration",
+        "AliasStatement",
+    )
+    parts = [part for part in _walk(loop.block) if type(part).__name__ in sizing]
+    return all(getattr(part, "name", None) != loop.identifier.name for part in _walk(parts))
+
+
+def _walk(node: Any) -> Iterator[Any]:
+    if is_dataclass(node):
+        yield node
+        node = [value for key, value in vars(node).items() if key != "span"]
+    if isinstance(node, list):
+        for part in node:
+            yield from _walk(part)
 
 
 def _parse_quickly(reference: Any, text: str) -> Any:

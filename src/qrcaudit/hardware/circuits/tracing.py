@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.errors import InputError
+from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.circuit.expressions import OPERATORS, Expression, combine, scaled, terms
 
 
@@ -14,6 +15,8 @@ def _method(operator: str, order: int = 1) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         if any(np.ndim(operand) for operand in operands):
             return NotImplemented  # the array then applies the operator to each of its items
+        if operator == "*" and np.iscomplexobj(operands[1]):
+            return Imaginary(Traced(1.0)) * (operands[1] / 1j) * operands[0]
         return Traced(combine(operator, *map(expression_of, operands[::order])))
 
     return apply
@@ -48,6 +51,31 @@ class Traced:
         return lambda: Traced(combine(name, self.expression))
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Imaginary:
+    """i times a traced number, as in the exponent of an evolution."""
+
+    imag: Traced
+
+    def __mul__(self, factor: Any) -> "Imaginary":
+        return Imaginary(self.imag * Traced(expression_of(factor)))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: Any) -> "Imaginary":
+        return Imaginary(self.imag / Traced(expression_of(divisor)))
+
+    def __neg__(self) -> "Imaginary":
+        return Imaginary(-self.imag)
+
+
+def probes(inputs: int) -> Array:
+    """Two points inside the domain of the usual functions, then two far from it."""
+    generator = np.random.default_rng(0)
+    near, far = generator.uniform(0.1, 0.9, (2, inputs)), generator.uniform(-9, 9, (2, inputs))
+    return np.vstack([near, far])
+
+
 def expression_of(value: Any) -> Expression:
     while isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
@@ -56,4 +84,6 @@ def expression_of(value: Any) -> Expression:
         return value.expression
     if np.ndim(value):
         raise InputError("A gate was given several angles; the function must take one row.")
-    return combine("*", 1.0, float(value))
+    if isinstance(value, Imaginary) or abs(complex(value).imag) > 1e-12:
+        raise InputError("An angle, or a Hamiltonian's coefficient, is not a real number.")
+    return combine("*", 1.0, complex(value).real)

@@ -11,13 +11,22 @@ from itertools import accumulate, combinations, pairwise
 from typing import Any
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.quantum.circuit.expressions import from_plain, to_plain
+from qrcaudit.quantum.circuit import blocks
+from qrcaudit.quantum.circuit.expressions import (
+    Expression,
+    from_plain,
+    inputs_of,
+    substituted,
+    to_plain,
+)
 from qrcaudit.quantum.circuit.gates import BARRIER, PRIMITIVES, Gate, Operation, support
 
 MAX_QUBITS = 1024
 MAX_GATES = 100_000
 MAX_INPUTS = 16_384
 MAX_NESTING = 64
+# In the JSON form only when set, since that form names stored tasks.
+_OPTIONAL = ("weights", "measured", "observables", "encoded", "physical")
 
 
 def input_names(count: int) -> tuple[str, ...]:
@@ -32,6 +41,11 @@ class Circuit:
     inputs: tuple[str, ...]  # in the order that the columns of the data are bound
     gates: tuple[Gate, ...]
     noise_points: tuple[int, ...]  # how many gates precede the end of each layer; () is no noise
+    weights: tuple[str, ...] = ()  # parameters that are not data, numbered on after the inputs
+    measured: tuple[int, ...] = ()  # the qubit that each bit reads; () is all, in order
+    observables: tuple[str, ...] = ()  # its own, numbered by the bits; or ("probabilities",)
+    encoded: tuple[int, ...] = ()  # the qubits that `with_encoding` rotates; () is all, in order
+    physical: tuple[int, ...] = ()  # each qubit's number in the source, if idle ones are left out
 
     def __post_init__(self) -> None:
         if not 1 <= self.qubits <= MAX_QUBITS:
@@ -41,8 +55,23 @@ class Circuit:
         for gate in self.gates:
             shape = len(gate.parameters), len(set(gate.qubits)) - len(gate.controls)
             inside = all(0 <= qubit < self.qubits for qubit in gate.qubits)
-            if PRIMITIVES.get(gate.name) != shape or not inside:
-                raise InputError(f"A circuit of {self.qubits} qubits cannot hold {gate}.")
+            if gate.table and gate.name in blocks.MOST_QUBITS and inside:
+                blocks.check_size(gate.name, len(gate.qubits))
+            elif PRIMITIVES.get(gate.name) != shape or not inside:
+                raise InputError(f"A circuit of {self.qubits} qubits cannot hold {gate!s:.200}.")
+        for chosen in (self.measured, self.encoded):
+            if len(set(chosen).intersection(range(self.qubits))) < len(chosen):
+                raise InputError(f"{list(chosen)} are not different qubits among {self.qubits}.")
+
+    @property
+    def bits(self) -> tuple[int, ...]:
+        """The qubits that are read, in the order of the features."""
+        return self.measured or tuple(range(self.qubits))
+
+    @property
+    def channels(self) -> tuple[Gate, ...]:
+        """The noise that the circuit itself holds."""
+        return tuple(gate for gate in self.gates if gate.is_channel)
 
     def __repr__(self) -> str:
         return f"Circuit({self.qubits} qubits, {len(self.inputs)} inputs, {len(self.gates)} gates)"
@@ -60,10 +89,11 @@ class Circuit:
             if operation == BARRIER:
                 barriers.add(len(gates))
             pairs = set(combinations(sorted(support(operation)), 2))
-            if pairs & coupled:
-                repeats.add(len(gates))
-                coupled.clear()
-            coupled |= pairs
+            if pairs and not operation[0].is_channel:
+                if pairs & coupled:
+                    repeats.add(len(gates))
+                    coupled.clear()
+                coupled |= pairs
             gates += [replace(gate, entangler=bool(pairs)) for gate in operation if gate.qubits]
         ends = barriers - {0, len(gates)} or repeats
         return cls(qubits, tuple(inputs), tuple(gates), (*sorted(ends), len(gates)))
@@ -74,61 +104,120 @@ class Circuit:
 
     def with_encoding(self, count: int) -> "Circuit":
         """Put `count` inputs first: input k rotates qubit k mod n, in rounds of RY and RZ."""
+        targets = self.encoded or range(self.qubits)
         rotations = tuple(
-            Gate("rz" if k // self.qubits % 2 else "ry", (k % self.qubits,), (("input", k),))
+            Gate(
+                "rz" if k // len(targets) % 2 else "ry",
+                (targets[k % len(targets)],),
+                (("input", k),),
+            )
             for k in range(count)
         )
         points = tuple(point + count for point in self.noise_points)
         names = tuple(f"x{k}" for k in range(count))
-        return Circuit(self.qubits, names, rotations + self.gates, points)
+        later = self._with_parameters([("input", count + k) for k in range(len(self.weights))])
+        return replace(self, inputs=names, gates=rotations + later, noise_points=points)
+
+    def with_inputs(self, names: Sequence[str]) -> "Circuit":
+        """These parameters are the data, in this order, and the others are weights."""
+        old, chosen = self.inputs + self.weights, set(names)
+        weights = tuple(name for name in old if name not in chosen)
+        places = {name: place for place, name in enumerate((*names, *weights))}
+        gates = self._with_parameters([("input", places[name]) for name in old])
+        return replace(self, inputs=tuple(names), weights=weights, gates=gates)
+
+    def with_weights(self, values: Iterable[float]) -> "Circuit":
+        kept = [("input", k) for k in range(len(self.inputs))]
+        return replace(self, weights=(), gates=self._with_parameters([*kept, *values]))
+
+    def _with_parameters(self, values: Sequence[Expression]) -> tuple[Gate, ...]:
+        return tuple(
+            replace(gate, parameters=tuple(substituted(a, values) for a in gate.parameters))
+            if gate.varies
+            else gate
+            for gate in self.gates
+        )
+
+    def reordered(self, order: Sequence[int]) -> "Circuit":
+        """The gates alone, with qubit `order[k]` as qubit k."""
+        place = {qubit: index for index, qubit in enumerate(order)}
+        gates = self.gates
+        if list(order) != list(range(self.qubits)):
+            gates = tuple(replace(g, qubits=tuple(place[q] for q in g.qubits)) for g in gates)
+        return Circuit(self.qubits, self.inputs, gates, self.noise_points, self.weights)
 
     def without_entanglers(self) -> "Circuit":
         """The non-entangling control: no multi-qubit gate, and the same inputs and layers."""
-        return self.keeping(lambda gate: not gate.entangler)
+        return self._rewritten(lambda gate: blocks.local_parts(gate) if gate.entangler else (gate,))
 
     def keeping(self, wanted: Callable[[Gate], bool]) -> "Circuit":
-        before = [0, *accumulate(int(wanted(gate)) for gate in self.gates)]
-        gates = tuple(filter(wanted, self.gates))
+        return self._rewritten(lambda gate: (gate,) if wanted(gate) else ())
+
+    def _rewritten(self, parts_of: Callable[[Gate], Operation]) -> "Circuit":
+        parts = list(map(parts_of, self.gates))
+        before = [0, *accumulate(map(len, parts))]
+        gates = tuple(gate for part in parts for gate in part)
         return replace(self, gates=gates, noise_points=tuple(before[k] for k in self.noise_points))
 
     def encoding_only(self) -> "Circuit":
-        """The single-qubit gates that take inputs, with no layers and no layer noise.
+        """The single-qubit gates that take inputs, with no layers and no noise.
 
         In a circuit that takes inputs, the fixed gates before the first entangler stay too, since
-        a phase encoding does nothing without its Hadamards.
+        a phase encoding does nothing without its Hadamards. Weights count as fixed.
         """
-        first = next((k for k, gate in enumerate(self.gates) if gate.entangler), len(self.gates))
+        clean = [gate for gate in self.gates if not gate.is_channel]
+        first = next((k for k, gate in enumerate(clean) if gate.entangler), len(clean))
+
+        def takes_data(gate: Gate) -> bool:
+            return any(k < len(self.inputs) for a in gate.parameters for k in inputs_of(a))
+
         gates = tuple(
             gate
-            for k, gate in enumerate(self.gates)
-            if not gate.entangler and (gate.varies or (self.inputs and k < first))
+            for k, gate in enumerate(clean)
+            if not gate.entangler and (takes_data(gate) or (self.inputs and k < first))
         )
         return replace(self, gates=gates, noise_points=())
 
     def to_json(self) -> dict[str, Any]:
         """Plain lists, numbers and text, for `json.dumps`."""
-        gates = [
-            [g.name, [*g.qubits], [*map(to_plain, g.parameters)], [*g.controls], g.entangler]
-            for g in self.gates
-        ]
         return {
             "qubits": self.qubits,
             "inputs": list(self.inputs),
-            "gates": gates,
+            "gates": list(map(_plain_gate, self.gates)),
             "noise_points": list(self.noise_points),
+            **{name: list(getattr(self, name)) for name in _OPTIONAL if getattr(self, name)},
         }
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Circuit":
         try:
             gates = tuple(
-                Gate(name, tuple(qubits), tuple(map(from_plain, angles)), tuple(on), entangler)
-                for name, qubits, angles, on, entangler in value["gates"]
+                Gate(
+                    name,
+                    tuple(qubits),
+                    tuple(map(from_plain, angles)),
+                    tuple(on),
+                    entangler,
+                    _table(*rest),
+                )
+                for name, qubits, angles, on, entangler, *rest in value["gates"]
             )
             parts = int(value["qubits"]), tuple(value["inputs"]), gates
             points = tuple(value["noise_points"])
+            optional: Any = {name: tuple(value.get(name, ())) for name in _OPTIONAL}
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(
                 f"Expected a Circuit or the result of its to_json(), not {value!r:.60}."
             ) from error
-        return cls(*parts, points)
+        return cls(*parts, points, **optional)
+
+
+def _plain_gate(gate: Gate) -> list[Any]:
+    angles = [*map(to_plain, gate.parameters)]
+    table = [list(item) if isinstance(item, tuple) else item for item in gate.table]
+    plain = [gate.name, [*gate.qubits], angles, [*gate.controls], gate.entangler]
+    return [*plain, table] if table else plain
+
+
+def _table(items: Iterable[Any] = ()) -> tuple[Any, ...]:
+    return tuple(tuple(item) if isinstance(item, list) else item for item in items)

@@ -5,6 +5,7 @@ An expression is a float, `("input", k)`, or `(operator, operand, ...)` with an 
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,23 @@ def evaluate(expression: Expression, inputs: Array) -> Any:
             f"{np.array2string(row, precision=4, threshold=16)}. Scale the inputs into its domain."
         )
     return values
+
+
+def substituted(expression: Expression, values: Sequence[Expression]) -> Expression:
+    """With `values[k]` in the place of input k."""
+    if not isinstance(expression, tuple):
+        return expression
+    if expression[0] == "input":
+        return values[int(expression[1])]
+    return combine(expression[0], *(substituted(part, values) for part in expression[1:]))
+
+
+def inputs_of(expression: Expression) -> set[int]:
+    if not isinstance(expression, tuple):
+        return set()
+    if expression[0] == "input":
+        return {expression[1]}
+    return set().union(*map(inputs_of, expression[1:]))
 
 
 def to_plain(expression: Expression) -> Any:

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Settings, Space
 from qrcaudit.core.plan import ModelSpec
+from qrcaudit.core.reading import warn
 from qrcaudit.quantum.circuit.circuit import Circuit, input_names
 from qrcaudit.quantum.circuit.expressions import Expression, evaluate
 from qrcaudit.quantum.family import PRODUCT_STATE, Family, angle_space
@@ -34,11 +36,26 @@ class CircuitFamily(Family):
         return self._in_one_space(model, {**model.params, "circuit": reduced.to_json()})
 
     def diagnosable(self, params: Settings, qubits: int) -> bool:
-        work = len(params["circuit"]["gates"]) << qubits
+        circuit = Circuit.from_json(params["circuit"])
+        if len(circuit.bits) < qubits:  # the diagnostics take every qubit for measured
+            return False
+        work = sum(1 << len(g.qubits) if g.table else 1 for g in circuit.gates) << qubits
         return super().diagnosable(params, qubits) and work <= _MOST_DIAGNOSED_WORK
 
     def circuits(self, reservoir: Any) -> list[tuple[float | None, Circuit]]:
-        circuit = reservoir.circuit_
+        circuit = reservoir.circuit_.keeping(lambda gate: not gate.is_channel)
+        if reservoir.circuit_.channels:
+            warn("The circuit's noise channels are not written out, since a device has its own.")
+        if any(gate.table for gate in circuit.gates):
+            raise InputError(
+                "the circuit holds a matrix gate or an exact evolution on several qubits, which a "
+                "device cannot run. Write it in standard gates, such as Trotter steps."
+            )
+        if reservoir._summed:
+            raise InputError(
+                "the probabilities of some of the qubits cannot be written for a device. Measure "
+                'every qubit, or choose Pauli observables such as "z+zz".'
+            )
         inputs: dict[Expression, Expression]
         inputs = {angle: ("input", k) for k, angle in enumerate(_varying_angles(circuit))}
         gates = tuple(

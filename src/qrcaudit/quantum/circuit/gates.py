@@ -5,6 +5,8 @@ A `Gate` is one of a few primitives under any number of controls:
     rx, ry, rz, rzz (a) = exp(-i a P / 2)        p(a) = diag(1, e^{ia})        x, y, z, h
     u(θ, φ, λ) = p(φ) ry(θ) p(λ)                 gphase(a) = e^{ia}
 
+Matrices, noise channels and evolutions are gates too, with a `table`: see `blocks`.
+
 Global phases are Qiskit's, and are kept, since a control turns them into relative ones.
 
 An `Operation` is what the circuit's author thinks of as one gate: the primitives that are
@@ -31,6 +33,11 @@ class Gate:
     parameters: tuple[Expression, ...] = ()
     controls: tuple[int, ...] = ()  # the value, 0 or 1, that each control waits for
     entangler: bool = False  # it is, or is part of, an operation on several qubits
+    table: tuple[Any, ...] = ()  # what defines a block
+
+    @property
+    def is_channel(self) -> bool:
+        return self.name == "kraus"
 
     @property
     def varies(self) -> bool:
@@ -84,6 +91,17 @@ def _exchange(sign: int, angle: Expression, phase: Expression) -> list[tuple[Any
     ]
 
 
+def _corner(first: int, second: int) -> Callable[..., list[tuple[Any, ...]]]:
+    """A phase on one basis state of two qubits."""
+    flips = [("x", [qubit]) for qubit, bit in enumerate((first, second)) if not bit]
+    return lambda a: [*flips, ("cp", [0, 1], a), *flips]
+
+
+def _molmer_sorensen(a: Expression, b: Expression, angle: Expression) -> list[tuple[Any, ...]]:
+    before = [("rz", [0], scaled(a, -1.0)), ("rz", [1], scaled(b, -1.0))]
+    return [*before, ("rxx", [0, 1], angle), ("rz", [0], a), ("rz", [1], b)]
+
+
 # name: (parameters, qubits, the steps as (name, qubits, *parameters))
 _COMPOSITES: dict[str, tuple[int, int, Callable[..., list[tuple[Any, ...]]]]] = {
     "id": (0, 1, lambda: [("gphase", [], 0.0)]),
@@ -116,7 +134,24 @@ _COMPOSITES: dict[str, tuple[int, int, Callable[..., list[tuple[Any, ...]]]]] = 
         ),
     ),
 }
-STANDARD = frozenset({*PRIMITIVES, *_ALIASES, *_CONTROLLED, *_COMPOSITES})
+_COMMON = frozenset({*PRIMITIVES, *_ALIASES, *_CONTROLLED, *_COMPOSITES})
+# The native gates of Braket, IonQ and Quantinuum, all in radians.
+_ALIASES |= {"prx": "r", "u1q": "r", "cv": "csx"}
+_COMPOSITES |= {
+    "gpi": (1, 1, lambda a: [("r", [0], pi, a), ("gphase", [], pi / 2)]),
+    "gpi2": (1, 1, lambda a: [("r", [0], pi / 2, a)]),
+    "ms": (3, 2, _molmer_sorensen),
+    "xy": (1, 2, lambda a: [(name, [0, 1], scaled(a, -0.5)) for name in ("rxx", "ryy")]),
+    "pswap": (
+        1,
+        2,
+        lambda a: [("swap", [0, 1]), ("rzz", [0, 1], a), ("gphase", [], scaled(a, 0.5))],
+    ),
+    **{f"cphaseshift{a}{b}": (1, 2, _corner(a, b)) for a, b in ((0, 0), (0, 1), (1, 0))},
+    "rxxyyzz": (3, 2, lambda a, b, c: [("rxx", [0, 1], a), ("ryy", [0, 1], b), ("rzz", [0, 1], c)]),
+}
+STANDARD = frozenset({*_COMMON, *_ALIASES, *_COMPOSITES})
+FULLY_ENTANGLING = ("ms", "zz")  # their last angle is π/2 if it is left out
 # Further names that Qiskit gives to single gates, and the suffixes of its exported copies.
 _SINGLE = re.compile(r"unitary|mc(x|phase|u1|r[xyz])(_[a-z]+)?")
 _SUFFIX = re.compile(r"(_dg|_o?\d+)+$")
@@ -165,9 +200,11 @@ def defined(name: str, body: list[Operation]) -> list[Operation]:
     rotation about a Pauli string. Any other definition is a layer of separate operations.
     """
     stem = _SUFFIX.sub("", name)
-    if not (stem in STANDARD or _SINGLE.fullmatch(stem) or _is_conjugated_rotation(body)):
+    if not (stem in _COMMON or _SINGLE.fullmatch(stem) or _is_conjugated_rotation(body)):
         return body
     gates = joined(body)
+    if any(gate.is_channel for gate in gates):
+        return body
     if len(gates) == 3 and gates[1].name == "rz" and len(gates[0].qubits) == 2:
         rzz = Gate("rzz", gates[0].qubits, gates[1].parameters)
         if gates == lowered(rzz):
@@ -187,6 +224,8 @@ def _is_conjugated_rotation(body: list[Operation]) -> bool:
 
 
 def controlled(body: Sequence[Operation], qubits: Sequence[int], on: Sequence[int]) -> Operation:
+    if any(gate.is_channel for gate in joined(body)):
+        raise InputError("a noise channel cannot have a control.")
     return tuple(
         replace(gate, qubits=(*qubits, *gate.qubits), controls=(*on, *gate.controls))
         for gate in joined(body)
@@ -194,23 +233,24 @@ def controlled(body: Sequence[Operation], qubits: Sequence[int], on: Sequence[in
 
 
 def inverse(body: Sequence[Operation]) -> list[Operation]:
+    """The adjoint, which for a channel is its action on observables."""
+
     def undo(gate: Gate) -> Gate:
+        if gate.table and not gate.parameters:
+            return replace(gate, table=packed(unpacked(gate).conj().swapaxes(1, 2)))
         angles = [scaled(angle, -1.0) for angle in gate.parameters]
         return replace(gate, parameters=(*angles[:1], *angles[:0:-1]))  # u swaps its φ and λ
 
     return [tuple(map(undo, reversed(operation))) for operation in reversed(body)]
 
 
-def fractional_power(body: Sequence[Operation], exponent: float) -> Operation:
-    """The principal power of a fixed gate on one qubit."""
-    gates = joined(body)
-    if len(support(gates)) != 1 or any(gate.varies or gate.controls for gate in gates):
-        raise InputError("a fractional power is read only for a fixed gate on one qubit")
-    values, vectors = np.linalg.eig(product(gates, np.empty((1, 0)))[0])
-    phases = np.angle(values)
-    phases[phases < 1e-12 - pi] += 2 * pi
-    power = vectors * np.exp(1j * exponent * phases) @ np.linalg.inv(vectors)
-    return from_matrix(power, *support(gates))
+def packed(matrices: Array) -> tuple[float, ...]:
+    return tuple(np.ascontiguousarray(matrices, dtype=complex).view(float).ravel().tolist())
+
+
+def unpacked(gate: Gate) -> Array:
+    side = 1 << len(gate.qubits) - len(gate.controls)
+    return np.array(gate.table, dtype=float).view(complex).reshape(-1, side, side)
 
 
 def from_matrix(unitary: Array, qubit: int) -> Operation:

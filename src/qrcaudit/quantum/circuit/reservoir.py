@@ -1,12 +1,15 @@
 """A user's gate circuit as a reservoir, as a scikit-learn transformer."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.keys import stream
+from qrcaudit.core.reading import tell
 from qrcaudit.quantum import parameters, rows
 from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.circuit.engines.exact import CircuitProblem
@@ -14,6 +17,7 @@ from qrcaudit.quantum.circuit.engines.table import CircuitEngines
 from qrcaudit.quantum.circuit.simulable import exact_method
 from qrcaudit.quantum.circuit.states import final_states
 from qrcaudit.quantum.problem import Noise
+from qrcaudit.quantum.qubits import observables
 from qrcaudit.quantum.qubits.encodings import Encoding
 from qrcaudit.quantum.qubits.measurement import Measurement
 from qrcaudit.quantum.qubits.noise import make_noise
@@ -29,20 +33,24 @@ class CircuitReservoir(StaticReservoir):
     ----------
     circuit : Circuit, or the result of its `to_json()`
         Column k of the data is bound to its input k. If it declares no inputs, column k first
-        rotates qubit k mod n, in rounds that alternate RY and RZ.
+        rotates qubit k mod n, in rounds that alternate RY and RZ. Columns that bear the inputs'
+        names are bound by name. Its weights are drawn from 0 to 2π, by `random_state`.
     input_scale, input_offset : float or None, and float
         None binds the data as given. A number is their RMS around the offset on the training rows.
     noise : float or dict
         As `IsingReservoir`'s, on every qubit after each layer. Layers end at barriers. With no
         barrier between gates, one ends before a pair of qubits is coupled again. Noisy values
         are exact for up to 10 qubits; more need `shots`.
-    observables, shots, n_jobs, random_state
+    observables : str, list or None
+        As `IsingReservoir`'s, numbered by the circuit's measured bits. None is the circuit's own
+        observables, or else "z+zz".
+    shots, n_jobs, random_state
         As `IsingReservoir`'s.
 
     Attributes
     ----------
     circuit_ : Circuit
-        The circuit that is run, its encoding included.
+        The circuit that is run, its encoding included. The measured qubits come first, in order.
     qubits_, engine_, estimate_, cost_, simulable_, truncation_error_
         As `IsingReservoir`'s.
     """
@@ -53,24 +61,41 @@ class CircuitReservoir(StaticReservoir):
     input_scale: float | None = None
     input_offset: float = np.pi / 2
     noise: Any = 0.0
-    observables: Any = "z+zz"
+    observables: Any = None
     shots: int | None = None
     n_jobs: int | None = None
     random_state: Any = None
     engine: str = "auto"
 
     def _prepare(self, X: Array, seed: int) -> Choice:
-        self.circuit_ = circuit = self._encode(X, seed)
+        circuit = self._encode(X, seed)
         self.qubits_, self._times, self._gates = circuit.qubits, [0.0], len(circuit.gates)
-        noise = make_noise(self.noise, circuit.qubits, _couplings(circuit))
-        self._measurement = Measurement(self.observables, circuit.qubits, self.shots, noise)
+        unread = sorted(set(range(circuit.qubits)).difference(circuit.bits))
+        order = [*circuit.bits, *unread]
+        self.circuit_, noise = circuit.reordered(order), _of(_noise(self.noise, circuit), order)
+        wanted = measured_observables(circuit, self.observables)
+        # Probabilities are found for all qubits, and then summed over those that are not read.
+        self._summed = len(unread) if observables.is_distribution(wanted) else 0
+        if unread and not self._summed:
+            wanted = observables.names(observables.paulis(wanted, len(circuit.bits)))
+        self._measurement = Measurement(wanted, circuit.qubits, self.shots, noise)
         felt = noise if circuit.noise_points else Noise.none(circuit.qubits)
         chosen = CircuitEngines().choose(
-            [self._measurement.request(CircuitProblem(circuit, noise=felt))], self.engine
+            [self._measurement.request(CircuitProblem(self.circuit_, noise=felt))], self.engine
         )
         self._block = rows.block_rows(chosen.engine_seconds, chosen.row_bytes)
-        self.simulable_ = exact_method(circuit, noise.in_layers, self._measurement.strings)
+        strings = self._measurement.strings
+        strings = None if strings is None else strings[:, np.argsort(order)]
+        self.simulable_ = exact_method(circuit, noise.in_layers or bool(circuit.channels), strings)
         return chosen
+
+    def _features(self, X: Array) -> Array:
+        values = super()._features(X)
+        return values.reshape(len(X), -1, 1 << self._summed).sum(2) if self._summed else values
+
+    def _names(self) -> list[str]:
+        names = super()._names()[:: 1 << self._summed]
+        return [name[: len(name) - self._summed] for name in names]
 
     def _fill(self, X: Array, seeds: Array | None, out: Array) -> None:
         out[:] = self._measurement.features(self._engines[0], self._bind(X), seeds)
@@ -89,6 +114,12 @@ class CircuitReservoir(StaticReservoir):
     def _encode(self, X: Array, seed: int) -> Circuit:
         given = self.circuit
         circuit = given if isinstance(given, Circuit) else Circuit.from_json(given)
+        if circuit.weights:
+            drawn = stream(seed, "weights").uniform(0, 2 * np.pi, len(circuit.weights))
+            circuit = circuit.with_weights(drawn.tolist())
+        columns = tuple(getattr(self, "feature_names_in_", circuit.inputs))
+        if columns != circuit.inputs and sorted(columns) == sorted(circuit.inputs):
+            circuit = circuit.with_inputs(columns)
         declared, count = len(circuit.inputs), X.shape[1]
         if declared not in (0, count):
             shown = ", ".join(circuit.inputs[:4]) + (", ..." if declared > 4 else "")
@@ -97,16 +128,60 @@ class CircuitReservoir(StaticReservoir):
                 f"columns. Give {declared} columns, or change the circuit's inputs."
             )
         # Declared inputs form one round, so that a scale centres each of them on the offset.
-        width = declared or circuit.qubits
+        width = declared or len(circuit.encoded) or circuit.qubits
         offset = float(parameters.numbers(self.input_offset, "input_offset", "a number", (0,)))
         encoding = Encoding.fit("angle", X, width, None, self.input_scale, seed)
         self._encoding = replace(encoding, offset=offset)
         return circuit if declared else circuit.with_encoding(count)
 
 
+def measured_observables(circuit: Circuit, given: Any) -> Any:
+    """What a setting asks of the circuit's bits.
+
+    "z" and "z+zz" stand for the measured signs and their products, as in a device's counts. So
+    they follow the circuit's own observables, where those read a qubit in X alone or in Y alone.
+    """
+    own = list(circuit.observables)
+    if own == [observables.PROBABILITIES]:
+        return own[0] if given is None else given
+    if given is None:
+        return own or "z+zz"
+    if not own or not isinstance(given, str) or given.lower() not in ("z", "z+zz"):
+        return given
+    letters = [set(column) - {0} for column in observables.paulis(own, len(circuit.bits)).T]
+    basis = np.array([min(each) if len(each) == 1 else observables.Z for each in letters])
+    return observables.names((observables.paulis(given, len(basis)) > 0) * basis)
+
+
+def _noise(spec: Any, circuit: Circuit) -> Noise:
+    """Rates for each qubit may be listed for those that are kept, or for the whole device."""
+    listed = _longest_list(spec)
+    if not circuit.physical or (listed <= max(circuit.physical) and not _is_calibration(spec)):
+        return make_noise(spec, circuit.qubits, _couplings(circuit))
+    size = max(listed, max(circuit.physical) + 1)
+    linked = np.zeros((size, size))
+    linked[np.ix_(circuit.physical, circuit.physical)] = _couplings(circuit)
+    tell(f"The noise is that of the qubits {list(circuit.physical)}, which the circuit uses.")
+    return _of(make_noise(spec, size, linked), list(circuit.physical))
+
+
+def _is_calibration(spec: Any) -> bool:
+    return isinstance(spec, Mapping) and "calibration" in spec and "qubits" not in spec
+
+
+def _longest_list(spec: Any) -> int:
+    if isinstance(spec, Mapping):
+        return 0 if "calibration" in spec else max(map(_longest_list, spec.values()), default=0)
+    return len(spec) if isinstance(spec, list | tuple) or getattr(spec, "ndim", 0) > 0 else 0
+
+
+def _of(noise: Noise, qubits: list[int]) -> Noise:
+    return Noise(*(getattr(noise, rate.name)[qubits] for rate in fields(Noise)))
+
+
 def _couplings(circuit: Circuit) -> Array:
     """Which pairs share a gate, from which a calibration counts a layer's two-qubit gates."""
     linked = np.zeros((circuit.qubits, circuit.qubits))
-    for *controls, target in (gate.qubits for gate in circuit.gates if gate.entangler):
+    for *controls, target in (g.qubits for g in circuit.gates if g.entangler and not g.is_channel):
         linked[controls, target] = 1
     return np.triu(np.sign(linked + linked.T), 1)

@@ -1,6 +1,7 @@
 """The model under audit: from the study's [quantum] table to a ModelSpec for each cell."""
 
 import inspect
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,16 +13,17 @@ import numpy as np
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Readout, Settings, without
 from qrcaudit.core.plan import ModelSpec
+from qrcaudit.core.reading import tell
 from qrcaudit.core.words import spelled
-from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.families import CIRCUITS, FAMILIES, NAMED, family_of
 from qrcaudit.quantum.family import Family
 from qrcaudit.quantum.parameters import seed_from
 from qrcaudit.quantum.qubits import observables
-from qrcaudit.study.file.grid import tidied
+from qrcaudit.study.file.grid import grid_points, tidied
 from qrcaudit.study.file.schema import Quantum
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import INPUT_GAIN, UserCode
+from qrcaudit.study.models.circuits import CIRCUIT, Circuits, is_qasm_file
 from qrcaudit.study.models.dry_run import dry_run, feature_width
 from qrcaudit.study.models.foreign import foreign_spec, is_estimator, setting_names
 
@@ -52,11 +54,16 @@ class Simulated:
 
     def __init__(self, quantum: Quantum, readout: str, code: UserCode) -> None:
         self.quantum, self.readout, self.code = quantum, readout, code
+        tables = [{**quantum.params, **table} for table in quantum.grid or [{}]]
+        named = [CIRCUIT in map(spelled, table) for table in tables]
+        self._only_listed = quantum.model is None and any(named)
+        self._model_unused = quantum.model is not None and all(named)
         self.model = "ising" if quantum.model is None else quantum.model
 
     def settings(self, point: Settings) -> Settings:
         """The cell's fixed values: the study's params and this point of the grid."""
-        known = [*self._setting_names, *STUDY_SETTINGS]
+        own = self._circuit_settings({**self.quantum.params, **point})
+        known = [*self._setting_names, *STUDY_SETTINGS, *own]
         params = known_names(self.quantum.params, known, "quantum.params")
         axes = known_names(point, known, "quantum.grid")
         tuned = known_names(self.quantum.tune, known, "quantum.tune")
@@ -66,21 +73,34 @@ class Simulated:
                 f"quantum.tune.{wrong[0]} cannot be tuned, since the baselines must match it. "
                 "Put it in params or grid."
             )
+        if wrong := [name for name in tuned if name in own]:
+            raise InputError(
+                f"quantum.tune.{wrong[0]} cannot be tuned, since it changes the circuit. "
+                "Put it in params or grid."
+            )
         if self._family is None:
             return {**params, **axes}
         # The study's own words take precedence over an object's arguments.
         params = {**without(self._arguments, *tuned), **params}
-        return {name: tidied(name, value) for name, value in {**params, **axes}.items()}
+        return {n: v if n in own else tidied(n, v) for n, v in {**params, **axes}.items()}
 
-    def candidate(self, settings: Settings, inputs: int) -> Candidate:
+    def candidate(self, settings: Settings, inputs: int, columns: Sequence[str] = ()) -> Candidate:
+        """`columns` are the inputs' names, if they reach the reservoir without PCA."""
         readout = readout_for(self.readout, settings)
         if (family := self._family) is None:
             return self._foreign(without(settings, "ridge"), readout, inputs)
         params = {
             name: None if name in ("shots", "depth") and value == "exact" else value
-            for name, value in without(settings, *STUDY_SETTINGS).items()
+            for name, value in without(
+                settings, *STUDY_SETTINGS, *self._circuit_settings(settings)
+            ).items()
         }
-        params = self._with_files(params, inputs)
+        params = self._with_files(params)
+        pool, read = params.get("observables", "z+zz"), None
+        if self._circuits:
+            params, pool, read = self._with_circuit(
+                params, self._circuits.circuit(settings, inputs, columns)
+            )
         tune = search_space(self.quantum.tune, self._setting_names, "quantum.tune")
         space = {**without(family.space(params), *params), **tune}
         model = ModelSpec(
@@ -95,7 +115,7 @@ class Simulated:
             raise InputError("quantum.tune changes the number of features. Use grid for that.")
         ((qubits, width),) = shapes
         candidate = _with_measurements(
-            Candidate(model, width, qubits, None, frozenset(tune)), settings
+            Candidate(model, width, qubits, None, frozenset(tune)), settings, pool, read or qubits
         )
         if not params.get("shots"):
             return candidate
@@ -107,18 +127,22 @@ class Simulated:
 
     @cached_property
     def inputs(self) -> int | None:
-        """The inputs that a circuit declares, or else its qubits. A function does not say."""
-        if self._circuit is None or callable(self._circuit):
+        """What `inputs_at` gives, if that is the same for the whole grid."""
+        if self._circuits is None:
             return None
-        circuit = _converted(self._circuit, None)
-        return len(circuit.inputs) or circuit.qubits
+        counts = set(map(self.inputs_at, grid_points(self.quantum)))
+        return counts.pop() if len(counts) == 1 else None
+
+    def inputs_at(self, point: Settings) -> int | None:
+        """The inputs that a circuit declares, or else its qubits. A function does not say."""
+        return self._circuits.inputs(self.settings(point)) if self._circuits else None
 
     @cached_property
     def _thing(self) -> Any:
         """The user's own object, if the model is one."""
         if not isinstance(self.model, str):
             return self.model
-        if spelled(self.model) in NAMED or self.model.lower().endswith(".qasm"):
+        if spelled(self.model) in NAMED or is_qasm_file(self.model):
             return None
         if not {":", "."} & set(self.model):
             hint = suggest(self.model, [*NAMED, "features", "counts"])
@@ -131,6 +155,8 @@ class Simulated:
     @cached_property
     def _family(self) -> Family | None:
         """Which of this package's reservoirs runs the model; None for a foreign transformer."""
+        if self._only_listed:
+            return CIRCUITS
         if self._thing is None:
             return NAMED.get(spelled(self.model), CIRCUITS)
         if not is_estimator(self._thing):
@@ -140,15 +166,20 @@ class Simulated:
         return None if {"input-gain", "n-jobs"}.intersection(stated) else family_of(self._thing)
 
     @cached_property
-    def _circuit(self) -> Any:
-        """The user's circuit or function, if the model is one or a built-in reservoir holds one."""
-        if self._family is None or self._family.name:
+    def _circuits(self) -> Circuits | None:
+        """The user's circuits, if the model is one or a built-in reservoir holds one."""
+        if self._family is not CIRCUITS:
             return None
-        if self._thing is not None:
-            return getattr(self._thing, "circuit", None) if family_of(self._thing) else self._thing
-        from qrcaudit.hardware.circuits.qasm import read_qasm
+        if self._model_unused and not family_of(self._thing):
+            raise InputError("circuit takes the place of quantum.model in every cell. Remove one.")
+        thing = getattr(self._thing, "circuit", None) if family_of(self._thing) else self._thing
+        model = None if self._only_listed else self.model
+        return Circuits(model, thing, [*self._setting_names, *STUDY_SETTINGS], self.code)
 
-        return read_qasm(self.code.folder / self.model)
+    def _circuit_settings(self, given: Settings) -> list[str]:
+        if self._circuits is None:
+            return []
+        return self._circuits.setting_names({spelled(name): value for name, value in given.items()})
 
     @cached_property
     def _setting_names(self) -> list[str]:
@@ -167,7 +198,7 @@ class Simulated:
         given = known_names(given, self._setting_names, "quantum.model")
         return {n: value for n, value in given.items() if value != _as_written(defaults[n].default)}
 
-    def _with_files(self, params: Settings, inputs: int) -> Settings:
+    def _with_files(self, params: Settings) -> Settings:
         """Put the content of files in place of their names, so that the content names the task."""
         noise = params.get("noise")
         if isinstance(noise, dict) and isinstance(noise.get("calibration"), str):
@@ -175,9 +206,20 @@ class Simulated:
 
             table = read_table(self.code.folder / noise["calibration"])
             params = {**params, "noise": {**noise, "calibration": table.records()}}
-        if self._circuit is None:
-            return params
-        return {**params, "circuit": _converted(self._circuit, inputs).to_json()}
+        return params
+
+    @staticmethod
+    def _with_circuit(params: Settings, found: tuple[Any, Settings]) -> tuple[Settings, Any, int]:
+        """The params, the observables that they mean, and the number of qubits that are read."""
+        from qrcaudit.quantum.circuit.reservoir import measured_observables
+
+        circuit, plain = found
+        given = params.get("observables")
+        if circuit.observables and given is not None:
+            tell(f"observables = {given!r:.60} takes the place of the circuit's own.")
+        elif given == "z+zz":  # the default, by another name
+            params = without(params, "observables")
+        return {**params, "circuit": plain}, measured_observables(circuit, given), len(circuit.bits)
 
     def _shape(self, model: ModelSpec, settings: Settings, inputs: int) -> tuple[int, int]:
         reservoir = dry_run(model, settings, inputs, self.code)
@@ -214,12 +256,6 @@ def _as_written(value: Any) -> Any:
     return np.asarray(value).tolist() if hasattr(value, "__array__") else value
 
 
-def _converted(circuit: Any, inputs: int | None) -> Circuit:
-    from qrcaudit.hardware.circuits.vendors import to_circuit
-
-    return Circuit.from_json(circuit) if isinstance(circuit, dict) else to_circuit(circuit, inputs)
-
-
 def readout_for(kind: str, settings: Settings) -> Readout:
     strength = settings.get("ridge")
     if strength is not None and (type(strength) not in (int, float) or strength <= 0):
@@ -227,7 +263,9 @@ def readout_for(kind: str, settings: Settings) -> Readout:
     return Readout(kind, None if strength is None else float(strength))
 
 
-def _with_measurements(candidate: Candidate, settings: Settings) -> Candidate:
+def _with_measurements(
+    candidate: Candidate, settings: Settings, pool: Any, qubits: int
+) -> Candidate:
     """Narrow the observables to the study's measurement budget."""
     count, selection = settings.get("measurements"), settings.get("selection", "canonical")
     if selection not in _SELECTIONS:
@@ -236,17 +274,17 @@ def _with_measurements(candidate: Candidate, settings: Settings) -> Candidate:
         if "selection" in settings:
             raise InputError("selection needs measurements, the number of observables to keep.")
         return candidate
-    model, pool = candidate.model, settings.get("observables", "z+zz")
-    size = len(observables.paulis(pool, candidate.qubits or 0))
+    model = candidate.model
+    size = len(observables.paulis(pool, qubits))
     if type(count) is not int or not 1 <= count <= size:
         raise InputError(
             f"measurements = {count!r} must be a whole number from 1 to {size}, the size of "
-            f"observables = {pool!r} on {candidate.qubits} qubits."
+            f"observables = {pool!r} on {qubits} qubits."
         )
     kept = count * candidate.width // size
     if selection == "aligned":
         # This choice looks at labels, so it is part of the readout, and the baselines get it too.
         return replace(candidate, model=replace(model, readout=replace(model.readout, keep=kept)))
-    choice = {"pool": pool, "qubits": candidate.qubits, "count": count, "selection": selection}
+    choice = {"pool": pool, "qubits": qubits, "count": count, "selection": selection}
     params = {**without(model.params, "observables"), "measurements": choice}
     return replace(candidate, model=replace(model, params=params), width=kept)

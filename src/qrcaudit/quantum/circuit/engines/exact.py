@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import reduce
+from math import prod
 from typing import Any, ClassVar
 
 import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.circuit import gates
+from qrcaudit.quantum.circuit.bloch import after_block
+from qrcaudit.quantum.circuit.blocks import NO_INPUTS, PAULIS
 from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.circuit.engines import kernel
 from qrcaudit.quantum.circuit.engines.program import (
-    NO_INPUTS,
     TABLE_BYTES,
     Event,
     Program,
+    error_chance,
     fuse,
     split,
 )
@@ -32,12 +35,16 @@ EXACT_NOISE_QUBITS = 10
 _BLOCK_VALUES = 1 << 18
 _KEPT_BYTES = 1 << 26
 _OPERATIONS_A_PASS = 14  # for each amplitude
-_PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 
 @dataclass(frozen=True, eq=False)
 class CircuitProblem(Request):
     circuit: Circuit
+
+    @property
+    def noisy(self) -> bool:
+        """Before the readout."""
+        return self.noise.in_layers or bool(self.circuit.channels)
 
     def _first_terms(self, count: int) -> dict[str, Any]:
         inside = self.circuit.keeping(lambda gate: max(gate.qubits) < count)
@@ -45,7 +52,13 @@ class CircuitProblem(Request):
 
 
 def _passes(problem: CircuitProblem) -> int:
-    return len(fuse(split(problem.circuit, problem.noise)[1])) + 2
+    """A matrix on k qubits costs as much as 2**k passes of a one-qubit gate."""
+    dense = sum(1 << len(gate.qubits) for gate in _blocks(problem))
+    return len(fuse(split(problem.circuit, problem.noise)[1])) + 2 + dense
+
+
+def _blocks(problem: CircuitProblem) -> list[Gate]:
+    return [gate for gate in problem.circuit.gates if gate.table]
 
 
 def _seconds(operations: float, size: float) -> float:
@@ -62,6 +75,7 @@ def _bases(problem: CircuitProblem) -> Array:
 def _state_estimate(problem: CircuitProblem, size: float, runs: float = 1) -> Estimate:
     operations = _OPERATIONS_A_PASS * size * _passes(problem) * runs * len(_bases(problem))
     tables = min(TABLE_BYTES, 24 * power(2, problem.qubits) * len(problem.circuit.gates))
+    tables += sum(64 * 4 ** len(gate.qubits) for gate in set(_blocks(problem)))
     memory = 5 * 8 * LANES * size + tables * len(_bases(problem))
     return Estimate(operations, memory, 1e-6 + _seconds(operations, size), 1e-3)
 
@@ -94,7 +108,7 @@ class CircuitStateVector(Engine[CircuitProblem]):
 
     @classmethod
     def refusal(cls, problem: CircuitProblem) -> str | None:
-        return "it has no noise" if problem.noise.in_layers else None
+        return "it has no noise" if problem.noisy else None
 
     @classmethod
     def estimate(cls, problem: CircuitProblem, **options: Any) -> Estimate:
@@ -146,7 +160,7 @@ class CircuitTrajectories(CircuitStateVector):
 
     @classmethod
     def refusal(cls, problem: CircuitProblem) -> str | None:
-        if not problem.noise.in_layers:
+        if not problem.noisy:
             return "it needs noise between layers"
         return None if problem.shots else "exact values are beyond it. Set shots"
 
@@ -154,7 +168,8 @@ class CircuitTrajectories(CircuitStateVector):
     def estimate(cls, problem: CircuitProblem, **options: Any) -> Estimate:
         noise, layers = problem.noise, len(problem.circuit.noise_points)
         spared = (1 - 0.75 * noise.depolarizing) * (1 - noise.dephasing / 2) * (1 - noise.damping)
-        runs = LANES + (problem.shots or 0) * (1 - spared.prod() ** layers)
+        own = prod(1 - error_chance(channel) for channel in problem.circuit.channels)
+        runs = LANES + (problem.shots or 0) * (1 - own * spared.prod() ** layers)
         each = _state_estimate(problem, power(2, problem.qubits), runs)
         draws = len(_bases(problem)) * (problem.shots or 0) * problem.qubits
         seconds = each.row_seconds + 5e-5 + 2e-9 * draws * layers
@@ -233,7 +248,7 @@ class CircuitHeisenberg(Engine[CircuitProblem]):
         events = split(problem.circuit, problem.noise)[1]
         if any(isinstance(event, Gate) and event.varies for event in events):
             return "inputs must enter before any noise or entanglement"
-        if problem.paulis is None or not problem.noise.in_layers:
+        if problem.paulis is None or not problem.noisy:
             return "it gives expectation values under noise"
         return CircuitDensityMatrix.refusal(problem)
 
@@ -256,7 +271,7 @@ class CircuitHeisenberg(Engine[CircuitProblem]):
                 np.broadcast_to(gates.product(run, rows)[:, :, 0], (len(rows), 2))
                 for run in self._preparations
             ]
-            vectors = np.einsum("qri,lij,qrj->qlr", np.conj(states), _PAULIS, states).real
+            vectors = np.einsum("qri,lij,qrj->qlr", np.conj(states), PAULIS, states).real
             vectors = vectors[:, self._letters]
             left, right = row_products(vectors[: self._half]), row_products(vectors[self._half :])
             partial = (self._weights @ right).reshape(-1, len(left), len(rows))
@@ -271,7 +286,7 @@ class CircuitHeisenberg(Engine[CircuitProblem]):
         rows = np.arange(1 << qubits)
         for lane, string in enumerate(strings):
             flips = observables.masks(np.isin(string, (observables.X, observables.Y))[None])
-            entries = reduce(np.kron, _PAULIS[string].sum(axis=2))
+            entries = reduce(np.kron, PAULIS[string].sum(axis=2))
             operators[rows << qubits | rows ^ flips, :, lane] = np.c_[entries.real, entries.imag]
         lanes, nothing = np.zeros(LANES, int), np.empty((LANES, 0))
         final = kernel.evolve(program.arrays, program.matrices(NO_INPUTS), lanes, nothing, work)
@@ -320,6 +335,9 @@ class CircuitProduct(ProductEngine[CircuitProblem]):
             _rotate(vectors[qubit, 1:], gates.product(preparation, inputs))
         for run in self._runs:
             [qubit] = run.qubits
+            if run.gates and run.gates[0].table:
+                vectors[[qubit], 1:] = after_block(run.gates[0], vectors[[qubit], 1:], inputs)
+                continue
             _rotate(vectors[qubit, 1:], gates.product(run.gates, inputs))
             if run.noisy:
                 vectors[qubit, 1:3] *= across[qubit]

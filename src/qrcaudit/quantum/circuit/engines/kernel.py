@@ -22,6 +22,9 @@ PERMUTE = 2  # the phases and the permutation of table `slot`
 CHANNEL = 3  # ρ → U ρ U† on `bit`, then the channel in the line of `fixed` given as the mask
 PAULI = 4  # a trajectory's X, Y or Z error; the mask is the column of its random draw
 JUMP = 5  # a trajectory's amplitude damping, likewise
+# A block's mask is the first of its offsets, and its control values are their number.
+DENSE = 6  # the matrix that starts at entry `slot`
+KRAUS = 7  # a trajectory's channel, described in line `slot`; the last integer is its draw's column
 
 WIDTH = 2 * LANES  # doubles in one amplitude
 
@@ -32,7 +35,7 @@ def _load(buffer: Buffer, index: Index | int) -> Pair:
     return buffer[index * WIDTH], buffer[index * WIDTH + LANES]
 
 
-def _store(buffer: Buffer, index: Index, value: Pair) -> None:
+def _store(buffer: Buffer, index: Index | int, value: Pair) -> None:
     buffer[index * WIDTH], buffer[index * WIDTH + LANES] = value
 
 
@@ -85,6 +88,13 @@ def _move(target: Buffer, k: Index, source: Buffer, j: Index, phase: Buffer) -> 
     real, imaginary = _load(source, j)
     cos, sin = phase.spread(0), phase.spread(1)
     _store(target, k, (real * cos - imaginary * sin, real * sin + imaginary * cos))
+
+
+@emitted
+def _add_product(total: Buffer, source: Buffer, j: Index, factor: Buffer) -> None:
+    (real, imaginary), (first, second) = _load(source, j), _load(total, 0)
+    a, b = factor.spread(0), factor.spread(1)
+    _store(total, 0, (first + real * a - imaginary * b, second + real * b + imaginary * a))
 
 
 @inline
@@ -142,11 +152,76 @@ def _choose_jumps(
 
 
 @kernel
+def _apply_dense(state: Array, entries: Array, offsets: Array) -> None:
+    side = len(offsets)
+    old, new = np.empty(side * WIDTH), np.empty(WIDTH)
+    for base in range(len(state) // WIDTH):
+        if base & offsets[-1]:
+            continue
+        for j in range(side):
+            for k in range(WIDTH):
+                old[j * WIDTH + k] = state[(base + offsets[j]) * WIDTH + k]
+        for i in range(side):
+            for k in range(WIDTH):
+                new[k] = 0.0
+            for j in range(side):
+                if entries[i * side + j] != 0:
+                    _add_product(new, old, j, entries[i * side + j :])
+            for k in range(WIDTH):
+                state[(base + offsets[i]) * WIDTH + k] = new[k]
+
+
+@kernel
+def _apply_to_lane(out: Array, state: Array, lane: int, entries: Array, offsets: Array) -> float:
+    """Write the matrix times one lane's state to `out`, and return its squared norm."""
+    side, norm = len(offsets), 0.0
+    for base in range(len(out)):
+        if base & offsets[-1]:
+            continue
+        for i in range(side):
+            value = 0j
+            for j in range(side):
+                at = (base + offsets[j]) * WIDTH + lane
+                value += entries[i * side + j] * complex(state[at], state[at + LANES])
+            out[base + offsets[i]] = value
+            norm += value.real**2 + value.imag**2
+    return norm
+
+
+@kernel
+def _draw_kraus(state: Array, entries: Array, offsets: Array, about: Array, draws: Array) -> None:
+    """Give each lane one Kraus operator. The lowest draws go to the errors, in their order."""
+    start, errors, chance, harmless = int(about[0]), int(about[1]), about[2], about[3]
+    out = np.empty(len(state) // WIDTH, dtype=np.complex128)
+    for lane in range(LANES):
+        left, norm = 1.0, 0.0
+        if draws[lane] < chance:
+            left = 0.0
+            for k in range(len(out)):
+                left += state[k * WIDTH + lane] ** 2 + state[k * WIDTH + LANES + lane] ** 2
+            left *= draws[lane]
+            for error in range(1, errors + 1):
+                matrix = entries[start + error * len(offsets) ** 2 :]
+                norm = _apply_to_lane(out, state, lane, matrix, offsets)
+                left -= norm
+                if left < 0:
+                    break
+        if left >= 0:
+            if harmless:
+                continue
+            norm = _apply_to_lane(out, state, lane, entries[start:], offsets)
+        scale = 1 / np.sqrt(norm + 1e-300)
+        for k in range(len(out)):
+            state[k * WIDTH + lane] = out[k].real * scale
+            state[k * WIDTH + LANES + lane] = out[k].imag * scale
+
+
+@kernel
 def evolve(
     program: tuple[Any, ...], varying: Array, rows: Array, draws: Array, work: tuple[Any, ...]
 ) -> Array:
     """Run the steps on `work`'s first state, lane l as row `rows[l]`. Returns the final state."""
-    steps, fixed, phases, sources = program
+    steps, fixed, phases, sources, entries, offsets = program
     state, spare, matrix, phase = work
     for index in range(len(steps)):
         kind, step, slot = steps[index, 0], 1 << steps[index, 1], steps[index, 2]
@@ -156,6 +231,13 @@ def evolve(
             _apply_table(target, state, phases[slot], sources[slot], phase)
             if kind == PERMUTE:
                 state, spare = spare, state
+            continue
+        if kind == DENSE:
+            _apply_dense(state, entries[slot:], offsets[mask : mask + on])
+            continue
+        if kind == KRAUS:
+            column = draws[:, steps[index, 6]]
+            _draw_kraus(state, entries, offsets[mask : mask + on], fixed[slot], column)
             continue
         if kind == PAULI:
             if not _choose_errors(matrix, fixed[slot], draws, mask):

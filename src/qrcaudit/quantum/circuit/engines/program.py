@@ -5,15 +5,17 @@ permute outcomes and turn their phases (CX, CZ, RZZ, ...) becomes one table. Wha
 undergoes before it meets another, or noise, is its preparation, and builds a product state.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from math import pi
 from typing import Any
 
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.circuit import gates
+from qrcaudit.quantum.circuit import blocks, gates
+from qrcaudit.quantum.circuit.blocks import NO_INPUTS
 from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.circuit.engines import kernel
 from qrcaudit.quantum.circuit.gates import Gate
@@ -23,7 +25,6 @@ from qrcaudit.quantum.qubits.observables import X, Y
 from qrcaudit.quantum.simd.lanes import LANES, aligned
 
 TABLE_BYTES = 1 << 26  # past this, gates are applied one by one
-NO_INPUTS = np.empty((1, 0))
 
 Event = Gate | int  # a number stands for a layer's noise on that qubit
 _MONOMIAL = ("x", "y", "z", "p", "rz")
@@ -58,13 +59,13 @@ def split(
     noisy = np.flatnonzero(noise.depolarizing + noise.dephasing + noise.damping).tolist()
     events: list[Event] = []
     for layer in circuit.layers():
-        events += [part for gate in layer for part in gates.lowered(gate)]
+        events += [part for gate in layer for part in blocks.lowered(gate)]
         events += noisy
     preparations: list[list[Gate]] = [[] for _ in range(circuit.qubits)]
     started: set[int] = set()
     rest = []
     for event in [*events, *basis_change(basis)]:
-        if isinstance(event, Gate) and not event.controls and event.qubits[0] not in started:
+        if isinstance(event, Gate) and _is_local(event) and event.qubits[0] not in started:
             preparations[event.qubits[0]].append(event)
         else:
             started.update(event.qubits if isinstance(event, Gate) else [event])
@@ -97,7 +98,7 @@ def fuse(events: list[Event]) -> list[FusedGates | Table]:
     for event in events:
         if isinstance(event, int):
             flush(event, noisy=True)
-        elif not event.controls:
+        elif _is_local(event):
             waiting.setdefault(event.qubits[0], []).append(event)
         else:
             for qubit in event.qubits:
@@ -110,6 +111,10 @@ def fuse(events: list[Event]) -> list[FusedGates | Table]:
     for qubit in list(waiting):
         flush(qubit)
     return [*passes, tuple(table)] if table else passes
+
+
+def _is_local(gate: Gate) -> bool:
+    return not gate.controls and not gate.table
 
 
 def _fits_table(gate: Gate) -> bool:
@@ -129,6 +134,9 @@ class Program:
     varying: list[tuple[Gate, ...]] = field(default_factory=list)
     tables: dict[Table, tuple[int, Array, Array]] = field(default_factory=dict)
     chances: list[float] = field(default_factory=list)  # a draw below its chance may be an error
+    entries: list[Array] = field(default_factory=list)  # the blocks' matrices
+    starts: dict[Any, int] = field(default_factory=dict)  # where each lies among the entries
+    offsets: list[int] = field(default_factory=list)  # the amplitudes that each block mixes
 
     def compile(self, preparations: list[list[Gate]], events: list[Event]) -> "Program":
         slots = [self._slot(tuple(run)) for run in reversed(preparations)]
@@ -136,7 +144,9 @@ class Program:
             conjugate = self.density and bit < self.qubits
             self.steps.append((kernel.ROTATE, bit, slot, 2 << bit, 0, 0, conjugate))
         for item in fuse(events):
-            if isinstance(item, FusedGates):
+            if isinstance(item, FusedGates) and item.gates and item.gates[0].table:
+                self._add_block(item.gates[0])
+            elif isinstance(item, FusedGates):
                 self._add_run(item)
             else:
                 self._add_table(item)
@@ -146,8 +156,11 @@ class Program:
             np.array(self.fixed, dtype=float).reshape(-1, 8),
             np.array([phases for _, phases, _ in tables], dtype=complex).reshape(-1, side),
             np.array([sources for *_, sources in tables], dtype=np.int64).reshape(-1, side),
+            np.concatenate([np.empty(0, dtype=complex), *self.entries]),
+            np.array(self.offsets, dtype=np.int64),
         )
-        self.tables.clear()
+        for spent in (self.tables, self.entries, self.starts):
+            spent.clear()
         return self
 
     @property
@@ -204,6 +217,40 @@ class Program:
             self._add_draw(kernel.JUMP, bit, self.noise.damping[qubit])
             self._add_draw(kernel.PAULI, bit, flip, 2 * flip, 2 * flip + phase_flip)
 
+    def _add_block(self, gate: Gate) -> None:
+        columns = [self.qubits - 1 - qubit for qubit in gate.qubits]
+        rows = [bit + self.qubits for bit in columns]
+        if not gate.is_channel:
+            self._add_dense(gate, _matrix, rows if self.density else columns)
+            if self.density:
+                self._add_dense(gate, _conjugate, columns)
+        elif self.density:
+            self._add_dense(gate, _superoperator, rows + columns)
+        else:
+            usual, *errors = blocks.operators(gate)
+            chance, side = error_chance(gate), len(usual)
+            harmless = np.array_equal(usual, usual[0, 0] * np.eye(side))
+            line = self._line(self._start(gate, blocks.operators), len(errors), chance, harmless)
+            first = self._add_offsets(columns)
+            self.steps.append((kernel.KRAUS, 0, line, self.size, first, side, len(self.chances)))
+            self.chances.append(chance)
+
+    def _add_dense(self, gate: Gate, form: Callable[[Gate], Array], bits: list[int]) -> None:
+        start, first = self._start(gate, form), self._add_offsets(bits)
+        self.steps.append((kernel.DENSE, 0, start, self.size, first, 1 << len(bits), 0))
+
+    def _start(self, gate: Gate, form: Callable[[Gate], Array]) -> int:
+        key = form, gate.table, gate.parameters, gate.controls, len(gate.qubits)
+        if key not in self.starts:
+            self.starts[key] = sum(map(len, self.entries))
+            self.entries.append(form(gate).ravel())
+        return self.starts[key]
+
+    def _add_offsets(self, bits: list[int]) -> int:
+        first = len(self.offsets)
+        self.offsets += map(sum, product(*((0, 1 << bit) for bit in bits)))
+        return first
+
     def _add_draw(self, kind: int, bit: int, *limits: float) -> None:
         if limits[-1]:
             self.steps.append((kind, bit, self._line(*limits), self.size, len(self.chances), 0, 0))
@@ -233,3 +280,22 @@ class Program:
             if matrix[0, 0] == 0:
                 sources ^= active << bit
         return phases, sources
+
+
+def error_chance(channel: Gate) -> float:
+    """The largest chance, over all states, that another Kraus operator than the first acts."""
+    usual = blocks.operators(channel)[0]
+    return float(np.clip(1 - np.linalg.eigvalsh(usual.conj().T @ usual)[0], 0, 1))
+
+
+def _matrix(gate: Gate) -> Array:
+    return blocks.operators(gate)[0]
+
+
+def _conjugate(gate: Gate) -> Array:
+    return _matrix(gate).conj()
+
+
+def _superoperator(channel: Gate) -> Array:
+    kraus = blocks.operators(channel)
+    return np.einsum("kai,kbj->abij", kraus, kraus.conj())
