@@ -71,6 +71,14 @@ def test_a_factory_is_called_once_for_each_of_its_arguments():
     assert [len(c.candidate.model.params["circuit"]["weights"]) for c in plan.cells] == [2, 2, 3, 3]
 
 
+def test_a_factory_gets_its_arguments_as_they_are_written():
+    seen = []
+    plan_of(
+        {"model": lambda encoding: seen.append(encoding) or PAIR, "grid": {"encoding": ["ZZ_map"]}}
+    )
+    assert seen == ["ZZ_map"]
+
+
 def function(inputs, turn=0.1):
     qml.RY(inputs[0] * inputs[1], 0)
     qml.RX(turn, 0)
@@ -99,7 +107,7 @@ def test_several_circuits_share_a_study(tmp_path, monkeypatch):
     plan = plan_of({"grid": {"circuit": ["a.qasm", "B.qasm"]}, "params": {"measurements": 1}})
     assert [cell.label for cell in plan.cells] == ["circuit=a.qasm", "circuit=B.qasm"]
     assert any("simulates 0 without reading" in remark.text for remark in plan.reading)
-    with pytest.raises(InputError, match="takes the place of quantum.model"):
+    with pytest.raises(InputError, match=r"takes the place of quantum\.model"):
         plan_of({"model": "a.qasm", "grid": {"circuit": ["B.qasm"]}})
 
 

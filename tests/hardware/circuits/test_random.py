@@ -197,10 +197,10 @@ def test_braket_circuits(seed):
         getattr(circuit, name)(*qubits[:size], *values.tolist())
     size = 1 + seed % 3
     circuit.unitary(qubits[:size], info.random_unitary(2**size, seed).data)
-    circuit.x(qubits[0], control=qubits[1], power=0.5).gpi(qubits[0], 0.4, control=qubits[1])
     if seed % 2:
         circuit.kraus(qubits[:2], random_kraus(rng, 2))
-    else:  # Braket's density-matrix simulator fails on this one
+    else:  # Braket's density-matrix simulator mishandles control modifiers
+        circuit.x(qubits[0], control=qubits[1], power=0.5).gpi(qubits[0], 0.4, control=qubits[1])
         circuit.pswap(*qubits[:2], 0.3, control=qubits[2])
     pauli = braket.Observable
     circuit.expectation(pauli.X() @ pauli.Y(), [6, 1]).expectation(pauli.Z(), 4)

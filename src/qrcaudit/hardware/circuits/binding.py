@@ -12,6 +12,7 @@ from qrcaudit.hardware.circuits.draft import shown
 from qrcaudit.quantum.circuit.circuit import Circuit
 
 SETTING = "quantum.params.inputs"
+ARGUMENT = "the argument `order`"
 
 
 def natural(name: str) -> list[Any]:

@@ -95,7 +95,7 @@ class Draft:
             measured=() if measured == plain else tuple(measured),
             observables=self._observables(read),
             encoded=() if encoded == plain else tuple(encoded),
-            physical=tuple(kept) if len(kept) < len(self.qubits) else (),
+            physical=tuple(kept) if kept != plain or len(kept) < len(self.qubits) else (),
         )
         tell(f"{name} {self._summary(circuit, kept, read)}")
         for text in dict.fromkeys(self.warnings):
@@ -113,10 +113,10 @@ class Draft:
 
     def _summary(self, circuit: Circuit, kept: list[int], read: list[int]) -> str:
         text = f"has {len(kept)} qubit(s)"
-        if kept != list(range(len(kept))) or circuit.physical:
-            text += f", numbered {shown(kept)}"
         if circuit.physical:
-            text += f"; {len(self.qubits) - len(kept):,} idle ones are left out"
+            text += f", numbered {shown(kept)}"
+        if idle := len(self.qubits) - len(kept):
+            text += f"; {idle:,} idle ones are left out"
         if circuit.measured:
             text += f". The features' qubits 0, 1, ... are its qubits {shown(read)}"
         if unread := sorted(set(kept).difference(read)):

@@ -118,7 +118,8 @@ def _unused_settings(device: Any, shots: Any) -> list[str]:
         )
     if chance := getattr(device, "readout_err", None):
         texts.append(
-            f"its device's readout error is not used. To simulate it, set noise = {{ readout = {chance} }}."
+            f"its device's readout error is not used. To simulate it, set "
+            f"noise = {{ readout = {chance} }}."
         )
     if not str(getattr(device, "short_name", device.name)).startswith(_PLAIN_DEVICES):
         texts.append(f"any noise of the device {device.name!r} is not used. Give it as `noise`.")

@@ -15,7 +15,7 @@ from typing import Any
 
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.data.readers.text import read_text
-from qrcaudit.hardware.circuits.binding import bound
+from qrcaudit.hardware.circuits.binding import ARGUMENT, bound
 from qrcaudit.hardware.circuits.draft import Draft, shown
 from qrcaudit.hardware.circuits.pragmas import Pragmas
 from qrcaudit.hardware.circuits.qasm_syntax import (
@@ -56,11 +56,11 @@ class _LocatedError(InputError):
 
 def read_qasm(path: str | Path, order: Any = None) -> Circuit:
     """`order` names the inputs that are data, as a list or as a pattern such as "x*"."""
-    return bound(read_declared(Path(path), str(path)), str(path), order, key="order")
+    return bound(read_declared(Path(path), str(path)), str(path), order, key=ARGUMENT)
 
 
 def parse_qasm(text: str, order: Any = None) -> Circuit:
-    return bound(_draft(text).circuit("The circuit"), "The circuit", order, key="order")
+    return bound(_draft(text).circuit("The circuit"), "The circuit", order, key=ARGUMENT)
 
 
 def read_declared(path: Path, name: str) -> Circuit:
@@ -103,6 +103,13 @@ def _draft(text: str) -> Draft:
     return draft
 
 
+def _primitives(name: str) -> int:
+    if name not in gates.STANDARD:
+        return 0
+    angles, qubits = gates.signature(name)
+    return len(gates.standard(name, range(qubits), *[1.0] * angles))
+
+
 def _kind(node: Any) -> str:
     return type(node).__name__
 
@@ -119,7 +126,7 @@ class _Reader:
         self.globals: Scope = ChainMap({}, dict(_CONSTANTS))
         self.definitions: dict[str, Any] = {}
         self.sizes: dict[str, int] = {}  # the calls that each definition expands to
-        self.leaves: dict[str, int] = {}  # the standard gates among those
+        self.leaves: dict[str, int] = {}  # the primitives that those come to, at least
         self.inputs: list[str] = []
         self.qubits = self.bits = 0
         self.physical: set[int] = set()
@@ -186,7 +193,8 @@ class _Reader:
                     raise InputError(f"the gate {node.name.name!r} is defined twice")
                 calls = [getattr(getattr(step, "name", None), "name", "") for step in node.body]
                 self.leaves[node.name.name] = sum(
-                    self.leaves.get(name, 1) for name in calls if name
+                    self.leaves[name] if name in self.leaves else _primitives(name)
+                    for name in calls
                 )
                 self.sizes[node.name.name] = 1 + sum(self.sizes.get(name, 1) for name in calls)
             case "QubitDeclaration" | "IODeclaration" | "AliasStatement":

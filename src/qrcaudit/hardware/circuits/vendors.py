@@ -24,7 +24,7 @@ def to_circuit(source: Any, inputs: int | None = None, order: Any = None) -> Cir
     if isinstance(source, Circuit) and order is None:
         return source
     name = "The circuit"
-    circuit = binding.bound(converted(source, name, inputs), name, order, key="order")
+    circuit = binding.bound(converted(source, name, inputs), name, order, key=binding.ARGUMENT)
     check_inputs(circuit, name, inputs)
     return circuit
 

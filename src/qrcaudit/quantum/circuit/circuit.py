@@ -45,7 +45,7 @@ class Circuit:
     measured: tuple[int, ...] = ()  # the qubit that each bit reads; () is all, in order
     observables: tuple[str, ...] = ()  # its own, numbered by the bits; or ("probabilities",)
     encoded: tuple[int, ...] = ()  # the qubits that `with_encoding` rotates; () is all, in order
-    physical: tuple[int, ...] = ()  # each qubit's number in the source, if idle ones are left out
+    physical: tuple[int, ...] = ()  # each qubit's number on the device, if those differ
 
     def __post_init__(self) -> None:
         if not 1 <= self.qubits <= MAX_QUBITS:

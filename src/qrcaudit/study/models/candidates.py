@@ -80,6 +80,7 @@ class Simulated:
             )
         if self._family is None:
             return {**params, **axes}
+        axes |= {name: self._as_listed(name, axes[name]) for name in own if name in axes}
         # The study's own words take precedence over an object's arguments.
         params = {**without(self._arguments, *tuned), **params}
         return {n: v if n in own else tidied(n, v) for n, v in {**params, **axes}.items()}
@@ -175,6 +176,19 @@ class Simulated:
         thing = getattr(self._thing, "circuit", None) if family_of(self._thing) else self._thing
         model = None if self._only_listed else self.model
         return Circuits(model, thing, [*self._setting_names, *STUDY_SETTINGS], self.code)
+
+    def _as_listed(self, name: str, value: Any) -> Any:
+        """The grid respells the words of built-in settings, whose names a factory may share."""
+        if not isinstance(value, str):
+            return value
+        axes = (
+            v
+            for table in self.quantum.grid
+            for n, v in table.items()
+            if spelled(n) == spelled(name)
+        )
+        listed = [item for axis in axes for item in (axis if isinstance(axis, list) else [axis])]
+        return value if value in listed else next((v for v in listed if spelled(v) == value), value)
 
     def _circuit_settings(self, given: Settings) -> list[str]:
         if self._circuits is None:
