@@ -56,6 +56,7 @@ def test_angles_are_bound_by_their_header_or_by_the_names_given(tmp_path, capsys
         ("0.3,1.1,2.0", "x*", [0.3, 1.1, 2.0], ""),
         ("0.3,1.1,2.0", "x1,x0,x2", [1.1, 0.3, 2.0], ""),
         ("0.3,1.1,2.0", None, [1.1, 2.0, 0.3], "list them in --inputs"),
+        ("x0,x1,label\n0.3,1.1,2.0", "x*", [0.3, 1.1, 2.0], "'label' goes to the input 'x2'"),
         ("x1,x2,x3\n0.3,1.1,2.0", "x*", [0.3, 1.1, 2.0], "'x1' goes to the input 'x0'"),
     ]:
         angles.write_text(text)

@@ -49,6 +49,7 @@ def read(source, row=(0.0,), **settings):
         ("\n#pragma ibm noise 0.1\n", [-1, 0, 1], "'ibm noise 0.1' is not known"),
         ("\n#pragma braket result state_vector\n", [-1, 0, 1], "state_vector"),
         ("\n@noise 0.1\nz q[0];", [-1, 0, 1], "@noise"),
+        ("x\u00a0q[2];", [-1, 0, -1], ""),
         ("delay[10ns] q;", [-1, 0, 1], "delays"),
         ('include "mine.inc";', [-1, 0, 1], "mine.inc"),
         ("gpi(0.25) q[2];", [-1, 0, -1], "turns"),
@@ -169,3 +170,41 @@ def test_a_shrinking_loop_is_not_taken_for_too_long(monkeypatch):
     assert (
         len(parse_qasm("qubit q; for int i in [1:10] { for int j in [i:10] { x q; } }").gates) == 55
     )
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        lambda x: qml.evolve(x[0] * qml.Z(0) @ qml.Z(1) + qml.X(0) @ qml.X(1) * x[1], 0.7),
+        lambda x: qml.exp(-0.4j * qml.X(0) @ qml.Y(1)),
+        lambda x: qml.ctrl(qml.evolve(qml.X(1) + qml.Z(1), x[0]), 0),
+        lambda x: qml.pow(qml.SWAP([0, 1]), 0.3),
+        None,
+    ],
+)
+def test_other_ways_to_write_evolutions_and_noise_in_pennylane(gate):
+    def function(x):
+        qml.AngleEmbedding(x, wires=[0, 1])
+        gate(x) if gate else qml.RY(x[0], 0)
+        return qml.expval(qml.Z(0)), qml.expval(qml.Y(1))
+
+    model = qml.NoiseModel({qml.noise.op_eq(qml.RY): qml.noise.partial_wires(qml.BitFlip, 0.2)})
+    noisy = qml.add_noise(qml.device("default.mixed", wires=2), model)
+    source, row = (
+        qml.QNode(function, qml.device("default.qubit") if gate else noisy),
+        np.array([0.3, 1.1]),
+    )
+    np.testing.assert_allclose(list(read(source, row)[0].values()), source(row), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("gate", "message"),
+    [
+        (lambda x: qml.evolve(x[0] * qml.Z(0) + qml.X(0), 0.7), "do not commute"),
+        (lambda x: qml.RY(np.round(x[0]), 0), "other gates"),
+        (lambda x: qml.exp(qml.X(0), 0.3), "not a real number"),
+    ],
+)
+def test_what_cannot_be_followed_in_pennylane_is_named(gate, message):
+    with pytest.raises(InputError, match=message):
+        to_circuit(gate, 1)

@@ -95,7 +95,7 @@ def bound(
     else:
         tell(f"{name} takes the columns, in their order, as {shown(circuit.inputs)}.")
         pairs = zip(columns, circuit.inputs, strict=False)
-        if astray := [(c, given) for c, given in pairs if named.get(c, given) != given]:
+        if named and (astray := [(c, given) for c, given in pairs if named.get(c) != given]):
             warn(
                 f"{name}: the column {astray[0][0]!r} goes to the input {astray[0][1]!r}, by its "
                 "position. Columns are bound by name only if they name all of the inputs."

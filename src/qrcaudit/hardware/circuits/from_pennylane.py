@@ -88,7 +88,13 @@ def _record(function: Any, vector: Array, arguments: Mapping[str, Any]) -> Draft
     if isinstance(function, qml.QNode):
         # A device that has been transformed, as by `qml.noise.insert`, adds its noise last.
         level = "device" if hasattr(function.device, "original_device") else "user"
-        tape = qml.workflow.construct_tape(function, level=level)(vector, **arguments)
+        tapes, _ = qml.workflow.construct_batch(function, level=level)(vector, **arguments)
+        if len(tapes) != 1:
+            raise InputError(
+                f"The QNode's transforms make {len(tapes)} circuits of it, and a reservoir is one. "
+                "Remove error mitigation, and give readout noise as the `noise` setting."
+            )
+        [tape] = tapes
         wires, warnings = function.device.wires, _unused_settings(function.device, tape.shots)
     else:
         tape = qml.tape.make_qscript(function)(vector, **arguments)
@@ -202,6 +208,10 @@ def _evolution(item: Any, places: dict[Any, int]) -> list[Operation]:
         exponent, base = exponent * base.scalar, base.base
     if isinstance(exponent, np.ndarray):
         exponent = exponent.item()
+    if not isinstance(exponent, Imaginary | Traced) and exponent.real and base.pauli_rep:
+        # The factor i may lie inside a product of operators.
+        inner = (base.pauli_rep * 1j * exponent).operation()
+        return blocks.evolution(_terms(inner, places), 1.0)
     if not isinstance(exponent, Imaginary) and (isinstance(exponent, Traced) or exponent.real):
         raise InputError("qml.exp needs an imaginary exponent, such as -1j * t, to be a gate.")
     return blocks.evolution(_terms(base, places), scaled(expression_of(exponent.imag), -1.0))

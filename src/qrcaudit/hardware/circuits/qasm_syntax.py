@@ -24,6 +24,7 @@ PRAGMA = "pragma__"  # with a number, the name of the call that stands for a pra
 
 _PRAGMA = re.compile(r"(?:^|(?<=[;{}]))[^\S\n]*(?:#[ \t]*pragma|pragma)\b([^\n]*)", re.MULTILINE)
 _KNOWN_INCLUDE = re.compile(r"\b(stdgates|qelib1|hqslib1(_dev)?|braket_gates)\.inc")
+_PASTED_SPACE = re.compile(r"[^\S \t\r\n]")  # such as a web page's no-break space
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _HEADER = re.compile(r"\A\s*OPENQASM\s+(\d+)[.\d]*\s*;", re.IGNORECASE)
 _INCLUDE = re.compile(r"\binclude\s*[\"'“”‘’][^\n;]*[\"'“”‘’]\s*;")
@@ -51,7 +52,7 @@ def parse(text: str) -> Program:
         pragmas.append(match[1])
         return f"{PRAGMA}{len(pragmas) - 1} $0;"
 
-    text = _COMMENT.sub(_blank, text)
+    text = _COMMENT.sub(_blank, _PASTED_SPACE.sub(" ", text))
     includes = _INCLUDE.findall(text)
     warnings = [
         f"{line!r:.80} is not opened, so a standard gate that it redefines stays as it is."

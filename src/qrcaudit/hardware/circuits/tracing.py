@@ -13,6 +13,10 @@ from qrcaudit.quantum.circuit.expressions import OPERATORS, Expression, combine,
 
 def _method(operator: str, order: int = 1) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
+        if operator == "*" and hasattr(operands[1], "wires"):  # a term of a Hamiltonian
+            from pennylane import s_prod
+
+            return s_prod(*operands)
         if any(np.ndim(operand) for operand in operands):
             return NotImplemented  # the array then applies the operator to each of its items
         if operator == "*" and np.iscomplexobj(operands[1]):
@@ -43,6 +47,10 @@ class Traced:
 
     def __neg__(self) -> "Traced":
         return Traced(scaled(self.expression, -1.0))
+
+    def rint(self) -> "Traced":
+        """PennyLane rounds angles to hash a gate. Rounding by the user fails the later check."""
+        return self
 
     def __getattr__(self, name: str) -> Any:
         """NumPy computes the sine of an object by calling its `sin` method."""
