@@ -133,3 +133,9 @@ def test_columns_that_name_the_inputs_are_bound_by_name(tmp_path):
 def test_refusals(quantum, message):
     with pytest.raises(InputError, match=message):
         plan_of(quantum)
+
+
+@pytest.mark.parametrize(("given", "width"), [({}, 1), ({"observables": "z+zz"}, 3)])
+def test_a_circuits_own_observables_yield_only_to_a_stated_setting(given, width):
+    text = f"{PAIR}\n#pragma braket result expectation z(q[0])\n"
+    assert plan_of({"model": lambda: text, "params": given}).cells[0].settings["width"] == width

@@ -41,9 +41,9 @@ class CircuitReservoir(StaticReservoir):
         As `IsingReservoir`'s, on every qubit after each layer. Layers end at barriers. With no
         barrier between gates, one ends before a pair of qubits is coupled again. Noisy values
         are exact for up to 10 qubits; more need `shots`.
-    observables : str, list or None
-        As `IsingReservoir`'s, numbered by the circuit's measured bits. None is the circuit's own
-        observables, or else "z+zz".
+    observables : str or list
+        As `IsingReservoir`'s, numbered by the circuit's measured bits. The default yields to
+        the circuit's own observables, if it has any.
     shots, n_jobs, random_state
         As `IsingReservoir`'s.
 
@@ -61,7 +61,7 @@ class CircuitReservoir(StaticReservoir):
     input_scale: float | None = None
     input_offset: float = np.pi / 2
     noise: Any = 0.0
-    observables: Any = None
+    observables: Any = "z+zz"
     shots: int | None = None
     n_jobs: int | None = None
     random_state: Any = None
@@ -73,7 +73,8 @@ class CircuitReservoir(StaticReservoir):
         unread = sorted(set(range(circuit.qubits)).difference(circuit.bits))
         order = [*circuit.bits, *unread]
         self.circuit_, noise = circuit.reordered(order), _of(_noise(self.noise, circuit), order)
-        wanted = measured_observables(circuit, self.observables)
+        usual = isinstance(self.observables, str) and self.observables == "z+zz"
+        wanted = measured_observables(circuit, None if usual else self.observables)
         # Probabilities are found for all qubits, and then summed over those that are not read.
         self._summed = len(unread) if observables.is_distribution(wanted) else 0
         if unread and not self._summed:
@@ -142,10 +143,10 @@ def measured_observables(circuit: Circuit, given: Any) -> Any:
     they follow the circuit's own observables, where those read a qubit in X alone or in Y alone.
     """
     own = list(circuit.observables)
-    if own == [observables.PROBABILITIES]:
-        return own[0] if given is None else given
     if given is None:
-        return own or "z+zz"
+        return own[0] if own == [observables.PROBABILITIES] else own or "z+zz"
+    if own == [observables.PROBABILITIES]:
+        return given
     if not own or not isinstance(given, str) or given.lower() not in ("z", "z+zz"):
         return given
     letters = [set(column) - {0} for column in observables.paulis(own, len(circuit.bits)).T]

@@ -229,11 +229,15 @@ class Simulated:
 
         circuit, plain = found
         given = params.get("observables")
+        pool, read = measured_observables(circuit, given), len(circuit.bits)
         if circuit.observables and given is not None:
             tell(f"observables = {given!r:.60} takes the place of the circuit's own.")
-        elif given == "z+zz":  # the default, by another name
-            params = without(params, "observables")
-        return {**params, "circuit": plain}, measured_observables(circuit, given), len(circuit.bits)
+            if given == "z+zz":  # the reservoir would take that name for its default
+                params = {
+                    **params,
+                    "observables": observables.names(observables.paulis(pool, read)),
+                }
+        return {**params, "circuit": plain}, pool, read
 
     def _shape(self, model: ModelSpec, settings: Settings, inputs: int) -> tuple[int, int]:
         reservoir = dry_run(model, settings, inputs, self.code)
