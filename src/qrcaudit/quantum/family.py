@@ -82,7 +82,7 @@ class Family(ABC):
         """One of `controls`. It is tuned for itself, also where the reservoir's scale is fixed."""
         if kind == PRODUCT_STATE:
             params = {**without(model.params, *ENGINE_SETTINGS), "engine": "mean-field"}
-            return self._in_one_space(
+            return self.in_one_space(
                 replace(model, tune=without(model.tune, *ENGINE_SETTINGS)), params
             )
         params = without(model.params, "input_scale", "g", *ENGINE_SETTINGS)
@@ -92,8 +92,8 @@ class Family(ABC):
             model, params=params, tune=without(tune, *params), starts=self.starts(params)
         )
 
-    def _in_one_space(self, model: ModelSpec, params: Settings) -> ModelSpec:
-        """A control that searches the reservoir's own space, and the usual one in an appeal."""
+    def in_one_space(self, model: ModelSpec, params: Settings) -> ModelSpec:
+        """A baseline that searches the reservoir's own space, and the usual one in an appeal."""
         usual = self.space(without(model.params, "input_scale"))
         free = {
             name: axis for name, axis in usual.items() if not isinstance(params.get(name), list)

@@ -33,7 +33,7 @@ class CircuitFamily(Family):
             return super().control(kind, model)
         whole = Circuit.from_json(model.params["circuit"])
         reduced = whole.without_entanglers() if kind == "non-entangling" else whole.encoding_only()
-        return self._in_one_space(model, {**model.params, "circuit": reduced.to_json()})
+        return self.in_one_space(model, {**model.params, "circuit": reduced.to_json()})
 
     def diagnosable(self, params: Settings, qubits: int) -> bool:
         circuit = Circuit.from_json(params["circuit"])
