@@ -139,3 +139,21 @@ def test_refusals(quantum, message):
 def test_a_circuits_own_observables_yield_only_to_a_stated_setting(given, width):
     text = f"{PAIR}\n#pragma braket result expectation z(q[0])\n"
     assert plan_of({"model": lambda: text, "params": given}).cells[0].settings["width"] == width
+
+
+def test_circuits_of_different_sizes_each_get_their_components():
+    def factory(qubits):
+        return "".join(f"input float x{k}; qubit q{k}; ry(x{k}) q{k};" for k in range(qubits))
+
+    plan = plan_of({"model": factory, "grid": {"qubits": [2, 3]}})
+    assert [cell.settings["components"] for cell in plan.cells] == [2, 3]
+
+
+def test_a_tables_columns_find_the_inputs_of_their_names(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(150, 2))
+    lines = [f"{b},{a},{k % 2}" for k, (b, a) in enumerate(rows)]
+    (tmp_path / "t.csv").write_text("\n".join(["b,a,label", *lines]))
+    data = {"path": str(tmp_path / "t.csv"), "label": "label"}
+    study = {"data": data, "quantum": {"model": lambda: PAIR}, "baselines": {"linear": {}}}
+    [cell] = make_plan(load_study(study))[0].cells
+    assert cell.candidate.model.params["circuit"]["inputs"] == ["b", "a"]

@@ -68,6 +68,7 @@ def draw(seed, inputs):
 STUDY = """\
 name = "moody"
 replicates = {replicates}
+audit = {{ appeal = false }}
 [data]
 datasets = ["digits"]
 components = 4

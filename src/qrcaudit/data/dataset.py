@@ -40,6 +40,7 @@ class Dataset:
     disguised: tuple[str, ...] = ()  # measured features that look like the label itself
     warnings: tuple[str, ...] = ()
     hidden_memory: str | None = None  # a clause on a measured feature that knows other rows
+    input_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for part in ("train", "test", "shift"):

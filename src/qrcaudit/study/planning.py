@@ -115,16 +115,19 @@ class _Planner:
                 raise InputError("quantum.manifest brings its own counts. Remove the others.")
             self.device = Device(study, self.work)
 
-    def _folds(self, dataset: Dataset) -> Iterator[tuple[FoldSpec, Settings]]:
+    def _folds(
+        self, dataset: Dataset, point: Settings | None = None
+    ) -> Iterator[tuple[FoldSpec, Settings]]:
         """Each way of preparing the data set, with the axes that tell it from the others."""
         data = self.study.data
         measured = dataset.name in self.measured
         with blamed("[data]"):
             sizes = self._sizes(dataset)
         # Measured features came from the inputs as given, so the baselines get those too.
-        counts = data.components or [
-            None if measured else default_components(dataset, self.simulated.inputs)
-        ]
+        counts = data.components or [None]
+        if not data.components and not measured:
+            wanted = self.simulated.inputs_at(self.points[0] if point is None else point)
+            counts = [default_components(dataset, wanted)]
         for components, fraction in product(counts, data.train_fraction):
             fold = FoldSpec(
                 dataset.digest,
@@ -168,14 +171,32 @@ class _Planner:
     def _cells(self, dataset: Dataset) -> Iterator[Cell]:
         study, work, budget = self.study, self.work, self._budget(dataset)
         maker: Simulated | Measured = self.measured.get(dataset.name, self.simulated)
-        folds = [(fold, axes, work.test_set(fold)) for fold, axes in self._folds(dataset)]
-        for (fold, data_axes, test_set), point in product(folds, self.points):
+        # Circuits that take different numbers of inputs each get as many components.
+        wanted = [
+            self.simulated.inputs_at(p) if maker is self.simulated else None for p in self.points
+        ]
+        examples = dict(zip(wanted, self.points, strict=True))
+        folds = {
+            count: [(fold, axes, work.test_set(fold)) for fold, axes in self._folds(dataset, point)]
+            for count, point in examples.items()
+        }
+        ways = range(len(folds[wanted[0]]))
+        for way, (count, point) in product(ways, zip(wanted, self.points, strict=True)):
+            fold, data_axes, test_set = folds[count][way]
+            named = count is not None and fold.components is None
+            columns = dataset.input_names if named else ()
             settings, inputs = maker.settings(point), work.inputs(fold)
             # Checking a model costs a fit, and data sets with as many inputs share their models.
-            name = key_of(settings, inputs, None if maker is self.simulated else dataset.name)
+            name = key_of(
+                settings, inputs, columns, None if maker is self.simulated else dataset.name
+            )
             if name not in self._models:
                 with blamed("[quantum]"):
-                    candidate = maker.candidate(settings, inputs)
+                    candidate = (
+                        self.simulated.candidate(settings, inputs, columns)
+                        if columns
+                        else maker.candidate(settings, inputs)
+                    )
                 others = self.baselines.of(candidate, inputs)
                 if isinstance(maker, Measured):
                     others = maker.with_further_baselines(candidate, others)

@@ -5,8 +5,12 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit.quantum_info import DensityMatrix, Pauli, Statevector, partial_trace
+from scipy.stats import unitary_group
 
+from qrcaudit import IsingReservoir
 from qrcaudit.hardware.circuits.vendors import to_circuit
+from qrcaudit.quantum.circuit import blocks
+from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.circuit.engines.cuts import cut
 from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
 from qrcaudit.quantum.circuit.states import final_states
@@ -130,3 +134,32 @@ def test_the_blocks_in_their_order_are_the_same_circuit(seed):
     np.testing.assert_allclose(
         final_states(reordered, ROWS), final_states(circuit, ROWS), atol=1e-10
     )
+
+
+@pytest.mark.parametrize("width", [2, 4, 6])
+def test_matrices_and_channels_give_each_qubit_its_reduced_state(width):
+    matrix = unitary_group.rvs(2**width, random_state=0)
+    damping = [np.diag([1, 0.8]), np.array([[0, 0.6], [0, 0]])]
+    shared = [0.8 * np.eye(4), 0.6 * unitary_group.rvs(4, random_state=1)]
+    operations = [
+        blocks.channel(damping, [1]),
+        blocks.unitary(matrix, range(width)[::-1]),
+        blocks.channel(damping, [0]),
+        *[blocks.channel(shared, [6, 5])] * (width < 6),
+    ]
+    found, wanted = (
+        CircuitReservoir(
+            Circuit.assemble(N, (), operations), observables="xyz", engine=engine
+        ).fit_transform(ROWS)
+        for engine in ("mean-field", "density-matrix")
+    )
+    np.testing.assert_allclose(found, wanted, atol=1e-10)
+
+
+def test_an_evolution_follows_the_mean_field():
+    terms = [({0: "Z", 1: "Z"}, 0.7), ({0: "X"}, 0.4), ({1: "X"}, 0.9)]
+    circuit = Circuit.assemble(2, (), blocks.evolution(terms, 0.8))
+    settings = {"engine": "mean-field", "observables": "xyz"}
+    spins = IsingReservoir([0.7], fields=[0.4, 0.9], time=0.8, depth=None, **settings)
+    found = CircuitReservoir(circuit, **settings).fit_transform(ROWS)
+    np.testing.assert_allclose(found, spins.fit_transform(ROWS), atol=1e-4)

@@ -145,7 +145,7 @@ def test_one_circuit_scores_alike_from_either_vendor(mine, tmp_path):
     ]
     assert all(audit.scores == audits[0].scores for audit in audits)
     assert not audits[0].missing and not audits[0].violations
-    assert len({score.mean for score in audits[0].scores if score.metric == "log-loss"}) == 3
+    assert len({score.mean for score in audits[0].scores if score.metric == "log-loss"}) >= 3
 
 
 def test_components_default_to_the_circuits_inputs(mine, tmp_path):

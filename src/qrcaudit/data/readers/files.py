@@ -146,6 +146,7 @@ def _assemble(
         places=order,
         measured=None if measured is None else _bounded(measured, first.source),
         measured_names=first.measured_names,
+        input_names=first.input_names,
         disguised=telling,
         warnings=tuple(dict.fromkeys(notes)),
         **fields,

@@ -18,6 +18,7 @@ from qrcaudit.quantum.circuit.simulable import exact_method
 from qrcaudit.quantum.circuit.states import final_states
 from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits import observables
+from qrcaudit.quantum.qubits.device.backends import without_backend
 from qrcaudit.quantum.qubits.encodings import Encoding
 from qrcaudit.quantum.qubits.measurement import Measurement
 from qrcaudit.quantum.qubits.noise import make_noise
@@ -156,8 +157,11 @@ def measured_observables(circuit: Circuit, given: Any) -> Any:
 
 def _noise(spec: Any, circuit: Circuit) -> Noise:
     """Rates for each qubit may be listed for those that are kept, or for the whole device."""
+    spec = without_backend(spec)
+    if circuit.physical and _is_calibration(spec):
+        spec = {**spec, "qubits": list(circuit.physical)}
     listed = _longest_list(spec)
-    if not circuit.physical or (listed <= max(circuit.physical) and not _is_calibration(spec)):
+    if not circuit.physical or listed <= max(circuit.physical):
         return make_noise(spec, circuit.qubits, _couplings(circuit))
     size = max(listed, max(circuit.physical) + 1)
     linked = np.zeros((size, size))

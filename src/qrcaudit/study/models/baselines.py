@@ -150,13 +150,14 @@ def _surrogates(
     params = {**without(model.params, *dropped), "engine": kind}
     exact_space = without(family.space(params), *params, *candidate.own_space)
     tune = {**without(model.tune, *dropped), **exact_space}
-    dialled = {label: params}
+    settings = {label: params}
     if option := surrogate.option:
-        dialled = {
+        settings = {
             f"{label}-{value}": {**params, "engine_options": {option: value}}
             for value in values or surrogate.standard
         }
-    models = {name: replace(model, params=each, tune=tune) for name, each in dialled.items()}
+    model = replace(model, tune=tune)
+    models = {name: family.in_one_space(model, each) for name, each in settings.items()}
     try:
         for corner, each in product(corners(tune), models.values()):
             dry_run(each, corner, inputs, code)

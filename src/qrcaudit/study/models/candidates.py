@@ -13,13 +13,13 @@ import numpy as np
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Readout, Settings, without
 from qrcaudit.core.plan import ModelSpec
-from qrcaudit.core.reading import tell
+from qrcaudit.core.reading import tell, warn
 from qrcaudit.core.words import spelled
 from qrcaudit.quantum.families import CIRCUITS, FAMILIES, NAMED, family_of
 from qrcaudit.quantum.family import Family
 from qrcaudit.quantum.parameters import seed_from
 from qrcaudit.quantum.qubits import observables
-from qrcaudit.study.file.grid import grid_points, tidied
+from qrcaudit.study.file.grid import tidied
 from qrcaudit.study.file.schema import Quantum
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import INPUT_GAIN, UserCode
@@ -126,14 +126,6 @@ class Simulated:
             candidate, shots=dry_run(counted, corners(space)[0], inputs, self.code).cost_.shots
         )
 
-    @cached_property
-    def inputs(self) -> int | None:
-        """What `inputs_at` gives, if that is the same for the whole grid."""
-        if self._circuits is None:
-            return None
-        counts = set(map(self.inputs_at, grid_points(self.quantum)))
-        return counts.pop() if len(counts) == 1 else None
-
     def inputs_at(self, point: Settings) -> int | None:
         """The inputs that a circuit declares, or else its qubits. A function does not say."""
         return self._circuits.inputs(self.settings(point)) if self._circuits else None
@@ -219,6 +211,8 @@ class Simulated:
             from qrcaudit.data.readers.tables import read_table
 
             table = read_table(self.code.folder / noise["calibration"])
+            for text in table.warnings:
+                warn(text)
             params = {**params, "noise": {**noise, "calibration": table.records()}}
         return params
 

@@ -19,6 +19,7 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import stream
 from qrcaudit.quantum.circuit import gates
+from qrcaudit.quantum.circuit.blocks import operators
 from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.circuit.engines.program import Event
 from qrcaudit.quantum.circuit.gates import Gate
@@ -37,7 +38,13 @@ class Block:
 
     @property
     def gates(self) -> list[Gate]:
-        return [event for event in self.events if isinstance(event, Gate)]
+        """Without the noise."""
+        return [e for e in self.events if isinstance(e, Gate) and not e.is_channel]
+
+    @property
+    def closed(self) -> bool:
+        """Whether it joins no other: it is too wide, or an evolution, which takes a mean field."""
+        return len(self.qubits) > WIDEST or any(gate.name == "evolve" for gate in self.gates)
 
 
 def touched(event: Event) -> tuple[int, ...]:
@@ -59,6 +66,13 @@ def apply(states: Array, axes: Sequence[int], controls: Sequence[int], matrix: A
     else:
         zero *= a
         one *= d
+
+
+def multiplied(states: Array, axes: Sequence[int], matrix: Array) -> Array:
+    """After one fixed matrix on several axes."""
+    front = np.moveaxis(states, axes, range(len(axes)))
+    result = np.einsum("ij,jr->ir", matrix, front.reshape(len(matrix), -1))
+    return np.moveaxis(result.reshape(front.shape), range(len(axes)), axes)
 
 
 @lru_cache(maxsize=8)  # a search fits one circuit many times
@@ -86,14 +100,18 @@ class _Probe:
     def run(self, blocks: Iterable[Block], qubits: Sequence[int], states: Array) -> Array:
         states = states.reshape(*[2] * len(qubits), _PROBES).copy()
         for gate in (gate for block in blocks for gate in block.gates):
+            axes = [*map(qubits.index, gate.qubits)]
+            if gate.table:
+                states = multiplied(states, axes, operators(gate)[0])
+                continue
             if gate not in self._matrices:
                 self._matrices[gate] = gates.product([gate], self._inputs)
-            apply(states, [*map(qubits.index, gate.qubits)], gate.controls, self._matrices[gate])
+            apply(states, axes, gate.controls, self._matrices[gate])
         return states
 
     def commute(self, first: Block, second: Block) -> bool:
         qubits = _support([first, second])
-        if len(qubits) > 2 * WIDEST:
+        if first.closed or second.closed:
             return False
         start = row_products(self.spins(len(qubits)))
         one, other = (self.run(pair, qubits, start) for pair in ((first, second), (second, first)))
@@ -143,7 +161,7 @@ def _merged(blocks: Iterable[Block], probe: _Probe | None) -> list[Block]:
         earlier = {place for qubit in block.qubits for place in wires.get(qubit, [])[-_REACH:]}
         places = sorted(earlier, reverse=True)[:_REACH]
         for count, place in enumerate(places):
-            if len(done[place].qubits) > WIDEST or not {*block.qubits} <= {*done[place].qubits}:
+            if done[place].closed or not {*block.qubits} <= {*done[place].qubits}:
                 continue
             if not count:
                 return place
@@ -158,7 +176,7 @@ def _merged(blocks: Iterable[Block], probe: _Probe | None) -> list[Block]:
         return None
 
     for block in blocks:
-        if len(block.qubits) > 1 and (place := host(block)) is not None:
+        if len(block.qubits) > 1 and not block.closed and (place := host(block)) is not None:
             done[place] = _joined([done[place], block])
         else:
             for qubit in block.qubits:
@@ -208,7 +226,7 @@ def _growing(left: dict[int, Block], first: int, end: int) -> Iterator[list[int]
             inside.update(_support(left[k] for k in touching))
             passed = [k for k in passed if k not in touching]
         count += len(needed)
-        if len(inside) > WIDEST or count > _REACH:
+        if len(inside) > WIDEST or count > _REACH or any(left[k].closed for k in needed):
             return
         yield sorted(needed)
 

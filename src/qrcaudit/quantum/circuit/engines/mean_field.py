@@ -17,9 +17,11 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.circuit import gates
-from qrcaudit.quantum.circuit.engines.cuts import WIDEST, Block, apply, cut, touched
+from qrcaudit.quantum.circuit.bloch import after_block
+from qrcaudit.quantum.circuit.blocks import NO_INPUTS, operators
+from qrcaudit.quantum.circuit.engines.cuts import WIDEST, Block, apply, cut, multiplied, touched
 from qrcaudit.quantum.circuit.engines.exact import CircuitProblem
-from qrcaudit.quantum.circuit.engines.program import NO_INPUTS, Event
+from qrcaudit.quantum.circuit.engines.program import Event
 from qrcaudit.quantum.circuit.gates import Gate
 from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.qubits.noise import bloch_map
@@ -78,8 +80,9 @@ class CircuitMeanField(ProductEngine[CircuitProblem]):
 
     def _step(self, block: Block) -> Step:
         count = len(block.qubits)
-        if count > WIDEST:
-            return partial(_wide_gate, block.gates[0])
+        if block.closed:
+            [gate] = block.gates
+            return partial(_table_gate if gate.table else _wide_gate, gate)
         if not _tabulated(block):
             return lambda vectors, inputs: self._run(block, _densities(vectors), inputs)
         letters = np.eye(4)[np.indices([4] * count).reshape(count, -1)].swapaxes(1, 2)
@@ -95,7 +98,11 @@ class CircuitMeanField(ProductEngine[CircuitProblem]):
         for _, group in groupby(block.events, key=_placement):
             run = list(group)
             axes = [2 * block.qubits.index(qubit) for qubit in touched(run[0])]
-            if applied := [event for event in run if isinstance(event, Gate)]:
+            applied = [event for event in run if isinstance(event, Gate)]
+            if applied and applied[0].table:
+                for gate in applied:
+                    joint = _under_operators(joint, axes, operators(gate))
+            elif applied:
                 matrix, controls = gates.product(applied, inputs), applied[0].controls
                 apply(joint, axes, controls, matrix)
                 apply(joint, [axis + 1 for axis in axes], controls, matrix.conj())
@@ -129,7 +136,7 @@ def _peeled(block: Block) -> list[Block]:
 
 
 def _placement(event: Event) -> Any:
-    return (event.qubits, event.controls) if isinstance(event, Gate) else event
+    return (event.qubits, event.controls, bool(event.table)) if isinstance(event, Gate) else event
 
 
 def _tabulated(block: Block) -> bool:
@@ -172,6 +179,18 @@ def _add_noise(density: Array, rates: Sequence[float]) -> None:
     density[1, 1] -= fallen
     density[0, 1] *= across
     density[1, 0] *= across
+
+
+def _under_operators(joint: Array, axes: list[int], matrices: Array) -> Array:
+    """Σ K ρ K†."""
+    total, columns = np.zeros_like(joint), [axis + 1 for axis in axes]
+    for matrix in matrices:
+        total += multiplied(multiplied(joint, axes, matrix), columns, matrix.conj())
+    return total
+
+
+def _table_gate(gate: Gate, vectors: Array, inputs: Array) -> Array:
+    return np.concatenate([vectors[:, :1], after_block(gate, vectors[:, 1:], inputs)], axis=1)
 
 
 def _wide_gate(gate: Gate, vectors: Array, inputs: Array) -> Array:
