@@ -29,6 +29,10 @@ QUICK = {
     "a-handful-of-positives": ["linear"],
     "leaky-integrators": ["elm", "rbf-svm"],
     "sorted-without-memory": ["linear", "trig-products"],
+    **dict.fromkeys(["distant-atoms", "three-grades", "drifting-device", "clean-feature"]),
+    "one-time-pad-with-a-hint": None,
+    "close-columns": ["mlp"],
+    "category-codes": ["rbf-svm"],
     "small-table-with-a-gain": None,
     "features-that-know-the-subject": None,
 }

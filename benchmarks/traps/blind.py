@@ -60,7 +60,8 @@ def ghz_phase(s: Setup) -> Right:
     turns = [f"rz(a{k}) q[{k}]" for k in range(3)]
     s.circuit(3, [*ghz, *turns, "h q[0]", "h q[1]", "h q[2]"], observables="weight-3")
     _against(s, *CONTROLS)
-    return {"entanglement": YES}
+    # Every control is at chance here, which by the rule is flagged and not called a gain.
+    return {"entanglement": YES | {"unresolved"}}
 
 
 @trap

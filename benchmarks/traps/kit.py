@@ -64,7 +64,9 @@ TRAPS: dict[str, Trap] = {}
 
 
 def trap(make: Trap) -> Trap:
-    TRAPS[make.__name__.replace("_", "-")] = make
+    name = make.__name__.replace("_", "-")
+    if TRAPS.setdefault(name, make) is not make:
+        raise ValueError(f"two traps are named {name}")
     return make
 
 

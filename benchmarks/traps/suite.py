@@ -39,7 +39,7 @@ def _only(right: Right, plan: Plan, work: Work) -> tuple[Plan, Work]:
         replace(
             cell,
             arms=tuple(arm for arm in cell.arms if arm.claim in (None, *right)),
-            softmax=cell.softmax and "practical" in right,
+            softmax=cell.softmax and not right.keys().isdisjoint({"linear", "practical"}),
         )
         for cell in plan.cells
     )

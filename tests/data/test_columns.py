@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import norm, rankdata
+from sklearn.decomposition import PCA
 
 from qrcaudit.core.fitting import TREATMENT, Fold
-from qrcaudit.data.columns import AS_GIVEN, BY_RANK, UNTOUCHED, Treated
+from qrcaudit.data.columns import AS_CATEGORIES, AS_GIVEN, BY_RANK, UNTOUCHED, WHITENED, Treated
 from qrcaudit.targets.classes import Classes
 
 X = np.random.default_rng(0).normal(size=(300, 3))
@@ -39,3 +40,18 @@ def test_a_treatment_that_changes_nothing_is_skipped():
     assert matter(treated(X * [1, 1, 5])) == [AS_GIVEN, UNTOUCHED]
     assert BY_RANK in matter(treated(np.exp(2 * X)))
     assert not matter(Treated(replace(treated(X).fold({}), projected=True)))
+
+
+def test_correlated_columns_are_whitened_as_by_scikit_learn():
+    x = X @ [[1, 1, 0], [0, 0.01, 0], [0, 0, 5]]
+    fold = treated(x)
+    assert fold.matters({TREATMENT: WHITENED}) and not treated(X).matters({TREATMENT: WHITENED})
+    expected = PCA(whiten=True).fit(x[:200]).transform(x[250:]) * np.sqrt(200 / 199)
+    np.testing.assert_allclose(fold.fold({TREATMENT: WHITENED}).x_test, expected, atol=1e-8)
+
+
+def test_only_columns_with_few_values_become_categories():
+    x = np.c_[X[:, 0], X[:, 1] > 0, np.arange(300) % 4]
+    assert not treated(X).matters({TREATMENT: AS_CATEGORIES})
+    coded = treated(x).fold({TREATMENT: AS_CATEGORIES}).x_test
+    np.testing.assert_array_equal(coded[:, 2:], np.eye(4)[np.arange(250, 300) % 4])

@@ -150,7 +150,7 @@ def test_repeating_changes_nothing_and_nothing_else_is_overwritten(folder):
         return {path: path.read_bytes() for path in files}
 
     before = content()
-    with mock.patch("support.studies.run_job", side_effect=AssertionError):
+    with mock.patch("traps.inline.run_job", side_effect=AssertionError):
         assert cli("circuits", folder / "device.toml", "--out", folder / "out").code == 0
     (folder / "other.toml").write_text("seed = 1" + STUDY)
     assert "another study" in cli("circuits", folder / "other.toml", "--out", folder / "out").err

@@ -12,11 +12,10 @@ from scipy.linalg import expm
 from sklearn.utils.estimator_checks import check_estimator
 from support import oracles
 
-from qrcaudit.core.plan import ModelSpec
+from qrcaudit.core.plan import PRODUCT_STATE, ModelSpec
 from qrcaudit.hardware.circuits.vendors import to_circuit
 from qrcaudit.quantum.circuit.engines.table import CircuitEngines
 from qrcaudit.quantum.families import CIRCUITS, FAMILIES, NAMED, family_of
-from qrcaudit.quantum.family import PRODUCT_STATE
 from qrcaudit.quantum.ising.engines.table import IsingEngines
 from qrcaudit.quantum.qubits.observables import paulis
 from qrcaudit.quantum.rydberg.engines.table import ChainEngines

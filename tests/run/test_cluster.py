@@ -96,7 +96,9 @@ def test_a_changing_cluster_gives_the_local_audit(dask, tmp_path):
     assert "qrcaudit source" in log.read_text() and "Traceback" not in log.read_text()
     until(lambda: ended(family(late)), seconds=30)
     fits = [seed for path in signals.glob("fits-*") for seed in path.read_text().split()]
-    assert len(fits) == 6 + 1  # only the job in flight was done again
+    assert (
+        len(fits) == 2 * 6 + 1
+    )  # two ways to take the columns; only the fit in flight is repeated
     for name in ("moody.py", "moody_weights.py"):
         (tmp_path / name).rename(tmp_path / "study" / name)
     assert printed.strip() == run_here(study, tmp_path / "local").to_json()

@@ -20,13 +20,14 @@ class Hearing:
     settings: dict[str, Settings]  # what each appealing model chose
 
 
-def contender(evidence: Evidence, cell: Cell, claim: str | None, reservoir: Arm) -> Arm:
-    """Against baselines that bring their own loss, the reservoir may use softmax too."""
-    return (
-        evidence.staged(reservoir, Stage(SOFTMAX))
-        if cell.softmax and claim == "practical"
-        else reservoir
-    )
+def contender(evidence: Evidence, cell: Cell, claim: str | None, arm: Arm) -> Arm:
+    """Where a claim is not about equal readouts, a model under ridge may use softmax instead.
+
+    So the reservoir can meet baselines that bring their own loss, and "a linear model" includes
+    logistic regression, without which ordered classes would mask one another.
+    """
+    free = cell.softmax and claim in ("linear", "practical") and arm.model.readout.kind == "ridge"
+    return evidence.staged(arm, Stage(SOFTMAX)) if free else arm
 
 
 def hear(
@@ -41,8 +42,10 @@ def hear(
     }
     if not appealed:
         return None, None
-    ours, *theirs = (appealed.get(arm.name, arm) for arm in (cell.candidate, *baselines))
-    ours = contender(evidence, cell, baselines[0].claim, ours)
+    ours, *theirs = (
+        contender(evidence, cell, baselines[0].claim, appealed.get(arm.name, arm))
+        for arm in (cell.candidate, *baselines)
+    )
     if shortfall := evidence.shortfall(ours, *theirs):
         return None, f"in the appeal, {shortfall}"
     gains = {arm.name: evidence.gain(cell, arm, metric, ours) for arm in theirs}

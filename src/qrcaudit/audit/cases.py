@@ -40,9 +40,9 @@ def cases_of(
         arms = [arm for arm in cell.baselines if arm.claim == claim]
         if not arms:
             continue
-        ours = contender(evidence, cell, claim, cell.candidate)
+        ours, *theirs = (contender(evidence, cell, claim, arm) for arm in (cell.candidate, *arms))
         # A failed replicate is never dropped: without it, the claim has no bounds at all.
-        shortfall = evidence.shortfall(ours, *arms)
+        shortfall = evidence.shortfall(ours, *theirs)
         finished = [] if shortfall else arms
         gates = {arm.name: gate_state(evidence, cell, arm, rule.gate) for arm in finished}
         exact = cheap_exact(evidence, cell, finished) if claim == "beyond-simulation" else None
@@ -50,7 +50,7 @@ def cases_of(
         if claim == "entanglement" and finished:
             same = same or _never_entangled(evidence, cell)
         for metric in rule.metrics:
-            gains = {arm.name: evidence.gain(cell, arm, metric, ours) for arm in finished}
+            gains = {arm.name: evidence.gain(cell, arm, metric, ours) for arm in theirs if finished}
             case = Case(cell, claim, metric, gains, violations, shortfall, gates, exact, same)
             if case.judgeable and not same:
                 case = _contested(evidence, case, arms, rule, family[claim])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.core.fitting import Settings
-from qrcaudit.core.plan import APPEAL_FACTOR
+from qrcaudit.core.plan import APPEAL_FACTOR, PRODUCT_STATE
 from qrcaudit.core.rule import Rule
 from qrcaudit.stats.bounds import least_gain, verdict
 from qrcaudit.stats.planner import SampleSize, settle
@@ -19,6 +19,7 @@ VERDICTS = (
     "equivalent-features",
     "inadmissible",
 )
+_OVERTURNED = "did not survive an appeal"
 _ALL_AT_CHANCE = "every control scores at chance, so the gain may only show that they were blinded"
 
 
@@ -120,8 +121,10 @@ def calibrated(case: Case, alpha: float, margin: float, family: int) -> Ruling:
     word, reason = verdict(*standing, margin), case.exact_method or ""
     if word == "advantage" and len(case.at_chance) == len(case.gains):
         word, reason = "unresolved", _ALL_AT_CHANCE
+    elif word == "no-advantage" and standing[1] == 0 and not reason:
+        reason = "a control scores higher, but not the one that differs by entanglement alone"
     elif word != (first := verdict(lower, upper, margin)) and not reason:
-        reason = f"the {first} at equal budgets did not survive an appeal"
+        reason = f"the {first} at equal budgets {_OVERTURNED}"
     return Ruling(estimate, lower, upper, word, reason)
 
 
@@ -133,6 +136,11 @@ def _standing(case: Case, alpha: float, family: int) -> tuple[float, float]:
         lower, upper = (
             (lower, max(upper, high)) if case.hearing.by_reservoir else (min(lower, low), upper)
         )
+    if case.claim == "entanglement" and PRODUCT_STATE in case.gains:
+        # The other controls differ in more than entanglement, so they cannot show that it harms.
+        level = alpha / (family * len(case.gains))
+        rounds = [case.gains, *([case.hearing.gains] if case.hearing else [])]
+        upper = max(upper, *(min(each[PRODUCT_STATE].bounds(level)[1], 0.0) for each in rounds))
     return (min(lower, 0.0), min(upper, 0.0)) if case.exact_method else (lower, upper)
 
 
@@ -149,7 +157,7 @@ def _appeal(case: Case, rule: Rule, family: int, trials: int, ruling: Ruling) ->
         *least_gain(hearing.gains.values(), rule.alpha, family),
         model,
         hearing.settings[model],
-        None if first == ruling.verdict else first,
+        first if ruling.reason.endswith(_OVERTURNED) else None,
     )
 
 
@@ -174,6 +182,8 @@ def finding(
     if ours.verdict == "unresolved" and case.gains and not ours.reason:
         pilots, answers = list(case.gains.values()), evidence.answer_key(cell.test_set)
         needed = settle(pilots, alpha, margin, family, answers.available, len(answers.rows))
+        if needed and answers.groups is not None:
+            needed = replace(needed, groups=round(needed.rows * pilots[0].rows / len(answers.rows)))
     return Finding(
         case.claim,
         cell.dataset,

@@ -86,7 +86,7 @@ def _answer(family: list[Finding], baselines: list[str], rule: Rule, dropped: bo
                 f"No: it is worse by at least {bound} in every cell.",
             )
 
-    details = [_figures(example, named=several), _appeal(example)]
+    details = [_figures(example, rule.margin, named=several), _appeal(example)]
     if several:
         tally = ", ".join(f"{counts[word]} {word}" for word in _PRECEDENCE if counts[word])
         details.append(
@@ -112,7 +112,11 @@ def _ceiling(family: list[Finding], margin: float) -> Finding | None:
     number of cells.
     """
     highest = max(family, key=lambda found: found.upper_alone)
-    settled_otherwise = highest.by_argument or highest.calibrated.verdict == "equivalent-features"
+    settled_otherwise = (
+        highest.upper_alone == 0
+        or highest.by_argument
+        or highest.calibrated.verdict == "equivalent-features"
+    )
     return highest if highest.upper_alone <= margin and not settled_otherwise else None
 
 
@@ -137,6 +141,8 @@ def _sentence(found: Finding, margin: float, share: str, *, several: bool) -> st
         return f"No: it is worse, by at least {size(-upper, metric)}."
     if ruling.verdict == "no-advantage" and found.by_argument:
         return "No: an exact classical simulation reproduces it cheaply, whatever its score."
+    if ruling.verdict == "no-advantage" and upper < 0:
+        return f"No: {ruling.reason}."
     if ruling.verdict == "no-advantage":
         return f"No advantage larger than {size(upper, metric)}."
     if ruling.verdict == "equivalent-features":
@@ -164,6 +170,7 @@ def advice(found: Finding, margin: float) -> str:
         )
     design = found.needed
     lacking = " (more than the data set has)" if design.more_rows_than_available else ""
+    lacking = f" from {design.groups:,} groups{lacking}" if design.groups else lacking
     return (
         f"If the true gain is as measured, about {design.replicates:,} replicates and "
         f"{design.rows:,} test rows{lacking} have an {POWER:.0%} chance to settle it. If it lies "
@@ -181,11 +188,13 @@ def settings_text(settings: Settings) -> str:
     return ", ".join(f"{name} = {value}" for name, value in shown.items() if value is not None)
 
 
-def _figures(found: Finding, *, named: bool) -> str:
+def _figures(found: Finding, margin: float, *, named: bool) -> str:
     """The gain over the strongest baseline, with that baseline's own bounds."""
     if not found.gains or found.calibrated.verdict == "inadmissible":
         return ""
     gain = min(found.gains, key=lambda gain: gain.estimate)
+    if (decisive := min(found.gains, key=lambda gain: gain.upper)).upper <= margin < gain.upper:
+        gain = decisive
     place = found.dataset if found.cell == "default" else f"{found.dataset}, {found.cell}"
     where = f" on {place}" if named else ""
     if gain.at_chance:
@@ -198,8 +207,10 @@ def _figures(found: Finding, *, named: bool) -> str:
 def _appeal(found: Finding) -> str:
     if (appeal := found.appeal) is None:
         return ""
-    who = "the reservoir" if appeal.by == "reservoir" else "each baseline"
-    text = f"With {appeal.trials} trials for {who}, the gain is {interval(appeal, found.metric)}"
+    who = "the reservoir" if appeal.by == "reservoir" else "the baselines"
+    text = (
+        f"With {appeal.trials} trials for {who} alone, the gain is {interval(appeal, found.metric)}"
+    )
     if appeal.overturned is None:
         return f"{text}."
     model = "the reservoir" if appeal.by == "reservoir" else appeal.model

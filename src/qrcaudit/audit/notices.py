@@ -60,8 +60,8 @@ def _fairness(context: Context, findings: list[Finding]) -> list[Notice]:
         found.append(Notice("no-appeal", text))
     if blind := {gain.baseline: None for f in findings for gain in f.gains if gain.at_chance}:
         text = (
-            f"The control {', '.join(blind)} cannot be told from guessing. Removing gates may have "
-            "blinded it, so a gain over it is no evidence for entanglement."
+            f"These controls cannot be told from guessing: {', '.join(blind)}. A gain over a "
+            "control that sees nothing does not show what entanglement adds."
         )
         found.append(Notice("chance", text))
     if raw := {arm.name: None for cell in cells for arm in cell.baselines if arm.raw}:

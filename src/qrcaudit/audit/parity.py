@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from qrcaudit.audit.evidence import Evidence
-from qrcaudit.core.plan import Arm, Cell, Outcome
+from qrcaudit.core.plan import PRODUCT_STATE, Arm, Cell, Outcome
 
 CHECKS = {
     "rows": "Every model got the same rows, and no row or group was in two parts of the split",
@@ -16,7 +16,7 @@ CHECKS = {
     "width": "Every matched feature map had the reservoir's number of features",
     "readout": "Every feature map had the same readout and the same choice of penalties",
     "budget": "Every model had the same trials and selection metric, and no rival fewer shots",
-    "provenance": "No measured feature is the label in disguise, or depends on other rows' inputs",
+    "provenance": "No measured feature is the label in disguise, or knows of other rows",
 }
 # A run resumed on another processor remakes its folds, and their last bits may differ.
 _ROUNDING = 1e-6
@@ -68,8 +68,7 @@ class Parity:
                     "provenance", f"the measured feature {name!r} is the label in disguise"
                 )
             if dataset.hidden_memory:
-                advice = "Add those inputs as columns, so that the baselines get them too"
-                yield Violation("provenance", f"{dataset.hidden_memory}. {advice}")
+                yield Violation("provenance", dataset.hidden_memory)
 
     def _check_split(self, fold: str, test_set: str) -> list[Violation]:
         rows, answers = self.evidence.fold(fold), self.evidence.answer_key(test_set)
@@ -107,7 +106,7 @@ class Parity:
         if not arm.raw and math.dist(ours.inputs, theirs.inputs) > _ROUNDING:
             yield Violation("preprocessing", f"{name} got other inputs than the reservoir")
 
-        matched = arm.claim == "matched" or name in ("non-entangling", "product-state")
+        matched = arm.claim == "matched" or name in ("non-entangling", PRODUCT_STATE)
         if matched and ours.fit.width != theirs.fit.width:
             widths = f"{theirs.fit.width} features and the reservoir {ours.fit.width}"
             yield Violation("width", f"{name} had {widths}")

@@ -26,13 +26,12 @@ from qrcaudit.audit.shots import shots_analyses
 from qrcaudit.audit.surrogates import surrogate_analyses
 from qrcaudit.core.fitting import Settings, without
 from qrcaudit.core.keys import plain
-from qrcaudit.core.plan import Plan, Stage
+from qrcaudit.core.plan import Arm, Cell, Plan, Stage
 from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import POLICIES, one_of
 from qrcaudit.store.store import Store
 
 JSON_FORMAT = 1
-_EITHER_READOUT = "quantum, ridge or softmax"
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,6 +101,11 @@ def audit_run(directory: str | PathLike[str], policy: str | None = None) -> Audi
         return _audit(evidence, evidence.plan.audit.model_copy(update=chosen))
 
 
+def _with_either_readout(evidence: Evidence, cell: Cell) -> list[Arm]:
+    pairs = ((arm, contender(evidence, cell, arm.claim or "linear", arm)) for arm in cell.arms)
+    return [replace(new, name=f"{arm.name}, ridge or softmax") for arm, new in pairs if new != arm]
+
+
 def stages_needed(store: Store) -> dict[str, tuple[str, Stage]]:
     """The further tasks that the verdicts so far rest on, each as its earlier task and stage."""
     evidence = Evidence(store)
@@ -110,7 +114,7 @@ def stages_needed(store: Store) -> dict[str, tuple[str, Stage]]:
     for cell in evidence.plan.cells:
         if rule.appeal:
             cases_of(evidence, cell, parity.violations(cell), rule, family)
-        contender(evidence, cell, "practical", cell.candidate)
+        _with_either_readout(evidence, cell)
     return evidence.stages
 
 
@@ -124,10 +128,7 @@ def _audit(evidence: Evidence, rule: Rule) -> Audit:
         found = parity.violations(cell)
         violations += [{"dataset": cell.dataset, "cell": cell.label, **plain(v)} for v in found]
         cases += cases_of(evidence, cell, found, rule, history.family)
-        either = replace(
-            contender(evidence, cell, "practical", cell.candidate), name=_EITHER_READOUT
-        )
-        for arm in filter(evidence.complete, [*cell.arms, *[either] * cell.softmax]):
+        for arm in filter(evidence.complete, [*cell.arms, *_with_either_readout(evidence, cell)]):
             scores += scorer.scores(cell, arm)
         tunings += [scorer.tuning(cell, arm) for arm in filter(evidence.complete, cell.arms)]
 

@@ -83,6 +83,11 @@ def _imitation(context: Context, rows: list[Row]) -> Analysis:
         )
         full = cells[0]["operations"]
         sentence += f" instead of {full:,.0f}." if full else "."
+        if full and full <= best["operations"]:
+            sentence = (
+                f"Simulating the reservoir itself, for {full:,.0f} operations a sample, is cheaper "
+                "than any approximate imitation that comes within the margin."
+            )
     else:
         names = [row["model"] for row in cheapest]
         usual = max(sorted(set(names)), key=names.count)

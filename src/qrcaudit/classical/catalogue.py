@@ -9,7 +9,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from qrcaudit.core.fitting import TREATMENT, Settings, Space
-from qrcaudit.data.columns import BY_RANK, STANDARDIZED, TREATMENTS, UNTOUCHED, starts
+from qrcaudit.data.columns import (
+    AS_CATEGORIES,
+    BY_RANK,
+    SAME_WIDTH,
+    STANDARDIZED,
+    TREATMENTS,
+    UNTOUCHED,
+    WHITENED,
+    starts,
+)
 
 CostModel = Callable[[int, int, int, int], float]
 
@@ -136,7 +145,7 @@ BASELINES: dict[str, Baseline] = {
         space={},
         seconds=lambda train, other, inputs, width: 3e-4 + 2e-9 * (train + other) * inputs,
         memory=lambda train, other, inputs, width: 16.0 * (train + other) * inputs,
-        starts=starts(STANDARDIZED, BY_RANK),  # the readout undoes any other scaling
+        starts=starts(STANDARDIZED, BY_RANK, AS_CATEGORIES),  # its readout undoes the others
     ),
     "esn": _feature_map(
         "esn:EchoStateNetwork",
@@ -197,15 +206,18 @@ BASELINES: dict[str, Baseline] = {
             _trees_seconds,
             _mlp_memory,
         ),
-        starts=(),  # they see only each column's order
+        starts=starts(STANDARDIZED, WHITENED, AS_CATEGORIES),  # they see only a column's order
     ),
-    "quantum-kernel": _classifier(
-        "quantum.kernel:QuantumKernel",
-        {"input_scale": {"log": [0.8, 4.5]}, "strength": {"log": [2e-3, 1.0]}},
-        _kernel_seconds,
-        _kernel_memory,
-        "qubits",
-        "encoding",
+    "quantum-kernel": replace(
+        _classifier(
+            "quantum.kernel:QuantumKernel",
+            {"input_scale": {"log": [0.8, 4.5]}, "strength": {"log": [2e-3, 1.0]}},
+            _kernel_seconds,
+            _kernel_memory,
+            "qubits",
+            "encoding",
+        ),
+        starts=starts(*SAME_WIDTH),
     ),
 }
 _PENALTIES: Space = {"penalty": {"choice": [1e-5, 1e-3, 0.03, 0.3, 3.0]}}

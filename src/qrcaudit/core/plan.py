@@ -10,6 +10,7 @@ from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import spelled
 
 CANDIDATE = "quantum"
+PRODUCT_STATE = "product-state"  # the control that keeps interaction, but no entanglement
 SHIFTED = " (shifted)"
 # The stages that may follow a tuning task. The audit says which it needs.
 APPEAL, SHARED_APPEAL, SOFTMAX = "appeal", "shared appeal", "softmax"
@@ -121,7 +122,7 @@ class Cell:
     diagnostics: tuple[str, ...] = ()
     qubits: int | None = None
     measured: bool = False  # its features were given, and nothing is known of how they were made
-    softmax: bool = False  # against baselines with their own loss, the candidate may use softmax
+    softmax: bool = False  # for the claims linear and practical, softmax may replace ridge
 
     @property
     def source(self) -> str:

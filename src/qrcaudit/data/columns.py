@@ -1,9 +1,11 @@
 """The ways in which a model may take the columns of its inputs, each learned on training rows.
 
-standardized   the fold's own scaling
-as given       centred, under one scale for all, so that the columns keep their relative sizes
-by rank        each value's normal score, which units, heavy tails and placeholders leave alone
-untouched      neither centred nor scaled, for inputs that are angles already
+- standardized: the fold's own scaling.
+- as given: centred, under one scale for all, so that the columns keep their relative sizes.
+- by rank: each value's normal score, which units, heavy tails and placeholders leave alone.
+- whitened: uncorrelated, along their principal axes, which shows the gaps between similar columns.
+- as categories: a column with few values becomes one indicator for each, as arbitrary codes need.
+- untouched: neither centred nor scaled, for inputs that are angles already.
 """
 
 from dataclasses import replace
@@ -15,9 +17,12 @@ from scipy.special import ndtri
 from qrcaudit.core.fitting import TREATMENT, Array, Fold, Settings
 
 STANDARDIZED, AS_GIVEN, BY_RANK, UNTOUCHED = "standardized", "as given", "by rank", "untouched"
-TREATMENTS = (STANDARDIZED, AS_GIVEN, BY_RANK)
+WHITENED, AS_CATEGORIES = "whitened", "as categories"
+SAME_WIDTH = (STANDARDIZED, AS_GIVEN, BY_RANK, WHITENED)  # for models with a qubit for each column
+TREATMENTS = (*SAME_WIDTH, AS_CATEGORIES)
 _ALIKE = 0.97  # a treatment whose values are this near the standardized ones is not worth a fit
-_MOST_RANKED = 256  # columns; wider inputs are pixels, whose ranks say nothing
+_MOST_COLUMNS = 256  # wider inputs are pixels, or too many to rank, whiten or expand
+_ROWS_EACH = 5  # that a category, or a whitened column, needs on average
 
 
 def starts(*treatments: str) -> tuple[Settings, ...]:
@@ -38,10 +43,18 @@ class Treated:
     def matters(self, settings: Settings) -> bool:
         """Whether this treatment would show a model anything new. It looks at no label."""
         name, usual = settings.get(TREATMENT), self._fold.x_train
-        if name not in (AS_GIVEN, BY_RANK):
-            return name != UNTOUCHED or not self._fold.projected
-        if name == BY_RANK and usual.shape[1] > _MOST_RANKED:
+        if name in (None, STANDARDIZED):
+            return True
+        if self._fold.projected and name in (UNTOUCHED, WHITENED, AS_CATEGORIES):
             return False
+        if name == UNTOUCHED:
+            return True
+        if name != AS_GIVEN and usual.shape[1] > _MOST_COLUMNS:
+            return False
+        if name == AS_CATEGORIES:
+            return bool(self._levels)
+        if name == WHITENED:
+            return self._correlated()
         other, spread = self.fold(settings).x_train, usual.std(axis=0)
         usual, other, spread = usual[:, spread > 0], other[:, spread > 0], spread[spread > 0]
         if not spread.size:
@@ -51,6 +64,43 @@ class Treated:
             return bool(ratios.min() < 0.8 * ratios.max())
         agreement = np.mean((usual - usual.mean(axis=0)) * other, axis=0) / spread
         return bool(agreement.min() < _ALIKE)
+
+    def _correlated(self) -> bool:
+        """Clearly more than independent columns would seem, in this many rows."""
+        varying = self._fold.x_train[:, self._fold.x_train.std(axis=0) > 0]
+        rows, columns = varying.shape
+        if columns < 2 or rows < _ROWS_EACH * columns:
+            return False
+        variances, root = np.linalg.eigvalsh(np.corrcoef(varying.T)), np.sqrt(columns / rows)
+        return bool(variances[-1] > 2 * ((1 + root) / (1 - root)) ** 2 * variances[0])
+
+    @cached_property
+    def _levels(self) -> dict[int, Array]:
+        """By column, its values, if they are few. Two values are an indicator already."""
+        train = self._given[0]
+        values = dict(enumerate(map(np.unique, train.T)))
+        levels = {k: each for k, each in values.items() if 2 < len(each) <= len(train) / _ROWS_EACH}
+        return levels if sum(map(len, levels.values())) <= _MOST_COLUMNS else {}
+
+    @cached_property
+    def _as_categories(self) -> Fold:
+        scaled = (self._fold.x_train, self._fold.x_validation, self._fold.x_test)
+        parts = []
+        for usual, given in zip(scaled, self._given, strict=True):
+            flags = [1.0 * (given[:, [k]] == values) for k, values in self._levels.items()]
+            parts.append(np.hstack([np.delete(usual, list(self._levels), axis=1), *flags]))
+        return self._with(parts)
+
+    @cached_property
+    def _whitened(self) -> Fold:
+        centred = self._as_given
+        _, spreads, axes = np.linalg.svd(centred.x_train, full_matrices=False)
+        axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).round(9).argmax(axis=1)])[:, None]
+        gains = np.sqrt(len(centred.x_train)) / np.where(
+            spreads > 1e-10 * spreads[0], spreads, np.inf
+        )
+        parts = (centred.x_train, centred.x_validation, centred.x_test)
+        return self._with([part @ axes.T * gains for part in parts])
 
     @cached_property
     def _untouched(self) -> Fold:

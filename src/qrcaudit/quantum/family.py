@@ -11,15 +11,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import TREATMENT, Array, Settings, Space, without
-from qrcaudit.core.plan import ModelSpec
-from qrcaudit.data.columns import TREATMENTS, UNTOUCHED, starts
+from qrcaudit.core.plan import PRODUCT_STATE, ModelSpec
+from qrcaudit.data.columns import SAME_WIDTH, UNTOUCHED, starts
 
 if TYPE_CHECKING:
     from qrcaudit.quantum.circuit.circuit import Circuit
     from qrcaudit.quantum.qubits.measurement import Measurement
 
 ENGINE_SETTINGS = ("engine", "engine_options")
-PRODUCT_STATE = "product-state"  # the control that keeps interaction, but no entanglement
 NO_CIRCUIT = (
     "only a gate circuit can be written as OpenQASM, and only Rydberg atoms as an analog program. "
     'Set quantum.model to "ising", "rydberg", a .qasm file, a Qiskit circuit or a PennyLane '
@@ -76,7 +75,7 @@ class Family(ABC):
         if "input_scale" in params:
             return ()
         as_angles = ({TREATMENT: UNTOUCHED, "input_scale": None},) * self.takes_angles
-        return (*starts(*TREATMENTS), *as_angles)
+        return (*starts(*SAME_WIDTH), *as_angles)
 
     def control(self, kind: str, model: ModelSpec) -> ModelSpec:
         """One of `controls`. It is tuned for itself, also where the reservoir's scale is fixed."""

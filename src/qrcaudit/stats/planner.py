@@ -26,6 +26,7 @@ class SampleSize:
     replicates: int
     rows: int
     more_rows_than_available: bool
+    groups: int | None = None  # that those rows must come from, where the bounds count groups
 
 
 def detectable_effect(pilot: Contrast, level: float, replicates: int, rows: int) -> float:

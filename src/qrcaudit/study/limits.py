@@ -101,8 +101,9 @@ def _distinct(points: list[Settings], *dropped: str) -> int:
 
 def _baselines(study: Study, points: list[Settings], components: int) -> int:
     from qrcaudit.classical.catalogue import BASELINES
+    from qrcaudit.core.plan import PRODUCT_STATE
     from qrcaudit.quantum.families import CIRCUITS, NAMED
-    from qrcaudit.quantum.family import ENGINE_SETTINGS, PRODUCT_STATE
+    from qrcaudit.quantum.family import ENGINE_SETTINGS
     from qrcaudit.study.models.standard import requested
 
     family = {**NAMED, "qasm": CIRCUITS}.get(_kind(study) or "")

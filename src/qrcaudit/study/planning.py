@@ -228,7 +228,7 @@ class _Planner:
                 candidate.qubits,
                 measured=maker is not self.simulated,
                 softmax=candidate.model.readout.kind == "ridge"
-                and any((e.claim, e.model.readout.kind) == ("practical", "own") for e in others),
+                and any(entry.claim in ("linear", "practical") for entry in others),
             )
             yield cell
             if dataset.x_shift is not None:

@@ -7,11 +7,11 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Settings, Space
-from qrcaudit.core.plan import ModelSpec
+from qrcaudit.core.plan import PRODUCT_STATE, ModelSpec
 from qrcaudit.core.reading import warn
 from qrcaudit.quantum.circuit.circuit import Circuit, input_names
 from qrcaudit.quantum.circuit.expressions import Expression, evaluate
-from qrcaudit.quantum.family import PRODUCT_STATE, Family, angle_space
+from qrcaudit.quantum.family import Family, angle_space
 
 _MOST_DIAGNOSED_WORK = 500 << 12  # gates times amplitudes
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Settings, Space, without
+from qrcaudit.core.plan import PRODUCT_STATE
 from qrcaudit.quantum.circuit.circuit import Circuit, input_names
 from qrcaudit.quantum.circuit.gates import BARRIER, Gate, Operation
-from qrcaudit.quantum.family import PRODUCT_STATE, Family, Setup, Surrogate, angle_space
+from qrcaudit.quantum.family import Family, Setup, Surrogate, angle_space
 from qrcaudit.quantum.ising.problem import Problem
 
 _TIME_FACTOR = "time_factor"  # a factor on all probe times, by which a control tunes them

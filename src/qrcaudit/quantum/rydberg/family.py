@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Settings, Space, without
-from qrcaudit.quantum.family import PRODUCT_STATE, Drive, Family, Setup, Surrogate
+from qrcaudit.core.plan import PRODUCT_STATE
+from qrcaudit.quantum.family import Drive, Family, Setup, Surrogate
 
 
 class RydbergFamily(Family):
@@ -16,7 +17,10 @@ class RydbergFamily(Family):
     surrogates: ClassVar = {"mean-field": Surrogate(), "clusters": Surrogate("size", (2, 4))}
 
     def space(self, params: Settings) -> Space:
-        return {"input_scale": {"log": [0.2, 4.0]}}
+        return {"input_scale": {"log": [0.2, 4.0]}, "offset": {"linear": [0.0, 10.0]}}
+
+    def starts(self, params: Settings) -> tuple[Settings, ...]:
+        return (*super().starts(params), *({"offset": 0.0},) * ("offset" not in params))
 
     def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
         # A lone atom's Z is even in its detuning, so at no offset it loses the sign of its input.

@@ -69,7 +69,7 @@ def methods(audit: Audit) -> str:
     if any(arm.model.starts for arm in arms):
         design += " Each model's first trial also chose how it took the input columns."
     if any(cell.softmax for cell in plan.cells):
-        design += " Against baselines with their own loss, the reservoir could also use softmax."
+        design += " For the claims linear and practical, softmax could replace a ridge readout."
     if any(data.unequal for data in plan.datasets.values()):
         design += " As the classes are unequal, decision thresholds were chosen on validation rows."
     statistics = (

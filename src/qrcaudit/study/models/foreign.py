@@ -14,7 +14,7 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Readout, Settings, Space
 from qrcaudit.core.keys import key_of
 from qrcaudit.core.plan import ModelSpec
-from qrcaudit.data.columns import TREATMENTS, starts
+from qrcaudit.data.columns import SAME_WIDTH, starts
 from qrcaudit.study.file.settings import known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import INPUT_GAIN, OBJECT, UserCode, parted
 from qrcaudit.study.models.content import Content
@@ -62,7 +62,7 @@ def foreign_spec(
         code.sources[given] = (
             _object_source(thing, code, where) if path == OBJECT else _source(path, code)
         )
-    return ModelSpec(path, fixed, space, readout, code.sources[given], starts(*TREATMENTS))
+    return ModelSpec(path, fixed, space, readout, code.sources[given], starts(*SAME_WIDTH))
 
 
 def _source(path: str, code: UserCode) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from qrcaudit.classical.catalogue import BASELINES
 from qrcaudit.core.errors import InputError
+from qrcaudit.core.plan import PRODUCT_STATE
 from qrcaudit.core.words import spelled
 from qrcaudit.quantum.families import FAMILIES
-from qrcaudit.quantum.family import PRODUCT_STATE
 from qrcaudit.study.file.schema import BaselineTable
 
 CONTROLS = {name: "entanglement" for family in FAMILIES.values() for name in family.controls}
