@@ -77,9 +77,13 @@ def _contested(evidence: Evidence, case: Case, arms: list[Arm], rule: Rule, fami
 
 
 def _guesses(evidence: Evidence, cell: Cell, arm: Arm, rule: Rule) -> bool:
-    """By the area under the ROC curve, which is a half for any guess and any class sizes."""
-    above = evidence.contrast(cell, evidence.values(cell, arm, "auroc") - 0.5, "auroc")
-    return above.bounds(rule.alpha)[0] <= 0
+    """By two metrics in which any guess scores the same, however unequal the classes are."""
+    chance = {"balanced-accuracy": 1 / evidence.answer_key(cell.test_set).classes, "auroc": 0.5}
+    above = (
+        evidence.contrast(cell, evidence.values(cell, arm, metric) - level, metric)
+        for metric, level in chance.items()
+    )
+    return all(each.bounds(rule.alpha)[0] <= 0 for each in above)
 
 
 def equivalence_of(gates: dict[str, str]) -> str | None:

@@ -45,7 +45,9 @@ def read_history(evidence: Evidence, rule: Rule) -> History:
             now = current.cells[present[cell]]
             for name, (claim, key) in baselines.items():
                 new_claim, new_key = now.get(name, (None, ""))
-                if (claim, stated.get(key, key)) != (new_claim, stated.get(new_key, new_key)):
+                if claim != new_claim or stated.get(name + key, key) != stated.get(
+                    name + new_key, new_key
+                ):
                     altered.add(name)
                 elif key != new_key:
                     revised.add(name)
@@ -82,7 +84,7 @@ def read_history(evidence: Evidence, rule: Rule) -> History:
 
 
 def _statements(plan: Plan) -> Iterator[tuple[str, str]]:
-    """Each cell's identity and each baseline's first task, with a name for what the study says."""
+    """Each cell, and each baseline with its first task, beside a name for what the study says."""
     study, tables = plan.study, plan.study.get("baselines") or {}
     tune = study.get("quantum", {}).get("tune")
     for cell in plan.cells:
@@ -99,7 +101,7 @@ def _statements(plan: Plan) -> Iterator[tuple[str, str]]:
         yield cell.identity, name
         for arm in cell.baselines:
             own = [table for label, table in tables.items() if arm.is_from(label)]
-            yield arm.keys[0], key_of(rows, plan.budget, arm.name, own, arm.model.source)
+            yield arm.name + arm.keys[0], key_of(rows, plan.budget, arm.name, own, arm.model.source)
 
 
 def _post_hoc(

@@ -77,7 +77,7 @@ def _answer(family: list[Finding], baselines: list[str], rule: Rule, dropped: bo
     example = max((f for f in family if f.calibrated.verdict == verdict), key=_standing)
     share = f" in {counts[verdict]} of {len(family)} cells" if counts[verdict] < len(family) else ""
     sentence = _sentence(example, rule.margin, share, several=several)
-    if several and not dropped and (ceiling := _ceiling(family, rule.margin)):
+    if ceiling := several and not dropped and _ceiling(family, rule.margin):
         example, bound = ceiling, size(abs(ceiling.upper_alone), ceiling.metric)
         verdict, sentence = "no-advantage", f"No advantage larger than {bound} in any cell."
         if ceiling.upper_alone < 0:
@@ -90,8 +90,10 @@ def _answer(family: list[Finding], baselines: list[str], rule: Rule, dropped: bo
     if several:
         tally = ", ".join(f"{counts[word]} {word}" for word in _PRECEDENCE if counts[word])
         details.append(
-            f"Judged one by one, which pays for their number, the {len(family)} cells are: {tally}."
+            f"These bounds allow for all {len(family)} cells at once, and give: {tally}."
         )
+        if ceiling:
+            details.append("The answer bounds the best cell alone, and so can be sharper.")
     if rule.policy != "calibrated":
         certified = sum(found.verdict == "advantage" for found in family)
         details.append(f"The {rule.policy} rule certifies {certified} of {len(family)}.")
@@ -122,7 +124,7 @@ def _ceiling(family: list[Finding], margin: float) -> Finding | None:
 
 def _standing(found: Finding) -> tuple[bool, float]:
     """Among findings of one verdict, the largest speaks for all. Missing work comes first."""
-    ruling = found.calibrated
+    ruling = found.measured
     if not found.complete or not found.gains:
         return True, 0.0
     if ruling.verdict in ("no-advantage", "disadvantage"):

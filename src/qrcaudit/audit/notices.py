@@ -54,7 +54,7 @@ def _fairness(context: Context, findings: list[Finding]) -> list[Notice]:
     found, cells = [], context.evidence.plan.cells
     if not context.rule.appeal:
         text = (
-            "The losing side had no appeal, that is no longer search, so a verdict may reflect how "
+            "The losing side got no appeal, which is a longer search, so a verdict may reflect how "
             "well each model was tuned within its budget."
         )
         found.append(Notice("no-appeal", text))

@@ -151,8 +151,8 @@ def _diagnostics(context: Context) -> Analysis:
         return Analysis(
             name,
             title,
-            not_run="It needs a simulated reservoir of at most 12 qubits, and diagnostics = true "
-            "under [quantum].",
+            not_run="It needs a simulated reservoir of at most 12 qubits, all of them measured, "
+            "and diagnostics = true under [quantum].",
         )
     summary = "These describe the reservoir that the first replicate chose, on validation rows."
     return Analysis(name, title, [summary], dict(tables))
