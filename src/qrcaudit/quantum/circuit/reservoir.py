@@ -14,6 +14,7 @@ from qrcaudit.quantum import parameters, rows
 from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.circuit.engines.exact import CircuitProblem
 from qrcaudit.quantum.circuit.engines.table import CircuitEngines
+from qrcaudit.quantum.circuit.mixtures import stays_unentangled
 from qrcaudit.quantum.circuit.simulable import exact_method
 from qrcaudit.quantum.circuit.states import final_states
 from qrcaudit.quantum.problem import Noise
@@ -109,6 +110,9 @@ class CircuitReservoir(StaticReservoir):
     def _states(self, X: Any, time: float | None = None) -> Array:
         """The noiseless amplitudes, shape (rows, 2**qubits). A circuit has no other time."""
         return final_states(self.circuit_, self._inputs(X))
+
+    def _noise_prevents_entanglement(self, X: Array) -> bool:
+        return stays_unentangled(self.circuit_, self._engines[0].problem.noise, self._inputs(X))
 
     def _bind(self, X: Array) -> Array:
         return self._encoding.angles(X).reshape(len(X), -1)[:, : X.shape[1]]

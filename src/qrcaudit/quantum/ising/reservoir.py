@@ -136,6 +136,16 @@ class IsingReservoir(StaticReservoir):
         problem = replace(self._problem(time), noise=Noise.none(self.qubits_))
         return StateVector(problem).states(self._angles(X))
 
+    def _noise_prevents_entanglement(self, X: Array) -> bool:
+        from qrcaudit.quantum.circuit.mixtures import can_follow, stays_unentangled
+        from qrcaudit.quantum.ising.family import IsingFamily
+
+        noise, family = self._circuit.noise, IsingFamily()
+        if not noise.in_layers or not can_follow(self.qubits_, self._gates):
+            return False
+        angles = family.angles(self, X)
+        return all(stays_unentangled(each, noise, angles) for _, each in family.circuits(self))
+
     def _count_qubits(self, inputs: int) -> int:
         count = parameters.whole_or_none(self.qubits, "qubits", MAX_QUBITS, "one for each input")
         count = count or topologies.implied_qubits(self.couplings, self.fields, self.longitudinal)

@@ -40,7 +40,9 @@ class StaticReservoir(Reservoir):
 
     @property
     def _unentangled(self) -> bool:
-        """Whether the noiseless state is a product at every probe time. False when unsure."""
+        """Whether the noiseless state is a product at every probe time, or the noisy state shows
+        no entanglement at any step. False when unsure.
+        """
         if not self._engines[0].kind.exact:
             return False
         if self._chooser.uncoupled([engine.problem for engine in self._engines]):
@@ -49,11 +51,16 @@ class StaticReservoir(Reservoir):
             return False
         unnamed = copy(self)  # the examples have no column names to check
         unnamed.__dict__.pop("feature_names_in_", None)
+        batches = self._examples[:1], self._examples  # one row mostly settles it
         return all(
             is_product(unnamed._states(examples, time))
-            for examples in (self._examples[:1], self._examples)  # one row mostly settles it
+            for examples in batches
             for time in self._times
-        )
+        ) or all(map(unnamed._noise_prevents_entanglement, batches))
+
+    def _noise_prevents_entanglement(self, X: Array) -> bool:
+        """For a family with gates, whether the noisy state shows no entanglement after any."""
+        return False
 
     def _features(self, X: Array) -> Array:
         seeds = shots.row_seeds(self._shot_seed, X) if self._measurement.shots else None
