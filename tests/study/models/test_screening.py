@@ -10,6 +10,7 @@ from qrcaudit.study.models.screening import screened
 ROWS = 300
 DELAY = (
     "the measured feature 'q1' depends on the inputs 1 row earlier, which the baselines do not get"
+    ". Add those inputs as columns, so that the baselines get them too"
 )
 
 
@@ -71,12 +72,12 @@ def test_ordinary_features_are_untouched(tmp_path):
     assert (dataset.hidden_memory, dataset.warnings) == (None, ())
 
 
-@pytest.mark.parametrize("scale", [1e-11, 1e-12, 1e-19, 1e-34, 1e-90])
+@pytest.mark.parametrize("scale", [1e-11, 1e-12, 1e-19, 1e-34, 1e-90, 1e-200])
 def test_tiny_units_reach_the_readout(tmp_path, scale):
     x, _ = delay_line()
     plain = screen(write(tmp_path / "t.csv", x, [np.cos(x), np.sin(x)]))
     tiny = screen(write(tmp_path / "t.csv", x, [np.cos(x), scale * np.sin(x)]))
-    expected, found = (Design(d.measured, d.labels, 2).z for d in (plain, tiny))
+    expected, found = (Design(d.measured, d.labels, d.target).z for d in (plain, tiny))
     assert found == pytest.approx(expected)
     assert len(tiny.warnings) == 1
     assert "'q1' are in far smaller units" in tiny.warnings[0]
@@ -87,6 +88,6 @@ def test_round_off_stays_dropped_and_is_named(tmp_path, constant):
     x, _ = delay_line()
     residue = np.cos(x) ** 2 + np.sin(x) ** 2 - 1 + constant
     dataset = screen(write(tmp_path / "t.csv", x, [np.cos(x), residue]))
-    assert Design(dataset.measured, dataset.labels, 2).gain[1] == 0
+    assert Design(dataset.measured, dataset.labels, dataset.target).gain[1] == 0
     assert len(dataset.warnings) == 1
     assert "'q1' are constant up to round-off" in dataset.warnings[0]

@@ -123,6 +123,7 @@ def _is_explained(column: Array, codes: Array, counts: Array, share: float) -> b
     if column.min() == column.max():
         return False
     centred = column - column.mean(dtype=np.float64)
+    centred /= np.abs(centred).max()  # the squares of tiny values underflow
     within = centred - (np.bincount(codes, centred) / counts)[codes]
     unexplained = (within @ within) / (len(codes) - len(counts))
     return bool(unexplained <= (1 - share) * centred.var(ddof=1))

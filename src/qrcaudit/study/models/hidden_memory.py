@@ -20,11 +20,12 @@ from math import exp, prod
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.study.models.remainders import centred, leading, own_basis, slow_waves, tamed, unit
 
 _FEWEST_ROWS = 60
 _LONGEST_LAG = 50
 _AVERAGES = (2, 6, 20)  # decay times, in rows, of the running means that stand for a slow memory
-_MOST_INPUTS, _MOST_OWN_INPUTS, _MOST_FEATURES, _MOST_BASIS = 50, 128, 400, 120
+_MOST_INPUTS, _MOST_OWN_INPUTS, _MOST_FEATURES = 50, 128, 400
 _FINALISTS, _STRETCHES = 30, 6
 _CERTAIN, _SUSPECT, _PLAUSIBLE = 8.0, 6.5, 4.0  # standard errors; about a million pairs are tried
 _LEAST_REMAINDER = 1e-5  # a feature that its own row explains better is not searched
@@ -92,19 +93,19 @@ class _Table:
     def __init__(self, inputs: Array, features: Array, labels: Array) -> None:
         self.rows, self.labels = len(inputs), labels
         self._shuffle = np.random.default_rng(0).permutation(self.rows)  # to break ties
-        own = _tamed(inputs.T)
+        own = tamed(inputs.T)
         # With inputs left out, another row could stand in for them, and nothing is certain.
         self.complete = len(own) <= min(_MOST_OWN_INPUTS, self.rows // 3)
-        self.x = own if self.complete else _leading(own, min(_MOST_INPUTS, self.rows // 4))
-        self.basis = _own_basis(self.x)
+        self.x = own if self.complete else leading(own, min(_MOST_INPUTS, self.rows // 4))
+        self.basis = own_basis(self.x, slow_waves(2 + self.rows // 400, self.rows))
         self.freedom = self.rows - self.basis.shape[1]
 
         chosen = np.arange(0, features.shape[1], 1 + (features.shape[1] - 1) // _MOST_FEATURES)
-        left = self._remainder(_tamed(features[:, chosen].T))
+        left = self._remainder(tamed(features[:, chosen].T))
         alive = left.var(axis=1) > _LEAST_REMAINDER
-        self.columns, left = chosen[alive], _unit(left[alive])
+        self.columns, left = chosen[alive], unit(left[alive])
         if len(left) > 3:  # what many noisy features share is clearer in their components
-            shared = _leading(left, 3)
+            shared = leading(left, 3)
             typical = np.abs(shared @ left.T).argmax(axis=1)
             self.columns = np.concatenate([self.columns, self.columns[typical]])
             left = np.vstack([left, shared])
@@ -152,8 +153,8 @@ class _Table:
     def _other_rows(self, lag: int) -> Array:
         """The inputs at a lag: what is new in them, and what the row's own inputs predict."""
         here = slice(max(lag, 0), self.rows + min(lag, 0))
-        other = _centred(self.x[:, max(-lag, 0) : self.rows - max(lag, 0)])
-        own = _centred(self.x[:, here])
+        other = centred(self.x[:, max(-lag, 0) : self.rows - max(lag, 0)])
+        own = centred(self.x[:, here])
         gram = own @ own.T + 1e-8 * self.rows * np.eye(len(own))
         parts = np.zeros((2, *self.x.shape), np.float32)
         new, known = parts
@@ -189,7 +190,7 @@ class _Table:
 
         for side in seen:
             guesses = weighted(weights[side], side)
-            scores = (_unit(guesses) * self.targets).mean(axis=1)
+            scores = (unit(guesses) * self.targets).mean(axis=1)
             best = int(scores.argmax())
             ours, theirs = weights[side][:, best], weights[-side][:, best]
             # The other side gets its own best weights, unless those only turn the sign round.
@@ -254,7 +255,7 @@ class _Table:
 
     def _evidence(self, a: Array, b: Array) -> tuple[float, float]:
         """A correlation, and Fisher's z of it with Bartlett's count of independent rows."""
-        pair = _unit(np.clip(_unit(np.array([a, b])), -3, 3))
+        pair = unit(np.clip(unit(np.array([a, b])), -3, 3))
         size = float(np.clip(pair[0] @ pair[1] / self.rows, -0.9999, 0.9999))
         power = np.abs(np.fft.rfft(pair, 2 * self.rows)) ** 2
         echo = np.fft.irfft(power)[:, 1 : self.rows // 4].prod(axis=0) / self.rows**2
@@ -307,30 +308,6 @@ def _pairs(inputs: int, factors: int, lag: int) -> tuple[Array, Array]:
     return first, second
 
 
-def _own_basis(x: Array) -> Array:
-    """Orthonormal columns: a slow trend, the inputs, and as many curves in them as rows allow."""
-    inputs, rows = x.shape
-    trend = np.cos(np.outer(np.arange(2 + rows // 400), np.linspace(0, np.pi, rows)))
-    turns = np.square(np.diff(x)).mean() ** 0.5  # smooth inputs hold fewer independent rows
-    room = min(_MOST_BASIS, max(14, int(rows * min(1.0, turns / 1.4) / 5)), 14 * inputs)
-    lines = [trend, x]
-    i, j = np.triu_indices(inputs, 1)
-    for count, curves in (
-        (inputs, lambda: x**2),
-        (inputs, lambda: np.tanh(x)),
-        (len(i), lambda: x[i] * x[j]),
-    ):
-        if count <= room:
-            lines.append(curves())
-            room -= count
-    if inputs <= 10:
-        random = np.random.default_rng(0)
-        rates = random.normal(size=(room, inputs)) * np.linspace(0.5, 3, room)[:, None] / inputs
-        lines.append(np.cos(rates @ x + random.uniform(0, 2 * np.pi, (room, 1))))
-    stacked = np.vstack(lines)
-    return _leading(stacked, len(stacked)).T / np.sqrt(rows)
-
-
 def _whitened(lines: Array, basis: Array) -> Array:
     """Generalized least squares: the remainders, filtered so that the first line's is white."""
     past = np.array([lines[0, 1:-1], lines[0, :-2]])
@@ -347,13 +324,6 @@ def _whitened(lines: Array, basis: Array) -> Array:
     )
 
 
-def _leading(lines: Array, count: int) -> Array:
-    """The first principal components about zero, each with a mean square of one."""
-    values, vectors = np.linalg.eigh(lines @ lines.T / lines.shape[1])
-    kept = np.flatnonzero(values > 1e-10 * values[-1])[-count:]
-    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T @ lines)
-
-
 def _is_sweep(inputs: Array) -> bool:
     """Whether the rows step through a grid, so that each row's inputs fix those of all others."""
     levels = prod(len(np.unique(column)) for column in inputs.T[:_MOST_INPUTS])
@@ -362,22 +332,3 @@ def _is_sweep(inputs: Array) -> bool:
     codes = np.unique(inputs, axis=0, return_inverse=True)[1].ravel()
     steps = np.unique(codes[:-1] * len(codes) + codes[1:])
     return bool(len(steps) <= codes.max() + 1)
-
-
-def _tamed(lines: Array) -> Array:
-    """Standardized, with placeholders and heavy tails cut back."""
-    lines = np.array(lines, dtype=float, order="C")
-    low, high = np.quantile(lines, [0.05, 0.95], axis=1, keepdims=True)
-    reach = np.where(high > low, high - low, np.inf)
-    return _unit(np.clip(lines, low - reach, high + reach))
-
-
-def _centred(lines: Array) -> Array:
-    return np.asarray(lines - lines.mean(axis=1, keepdims=True))
-
-
-def _unit(lines: Array) -> Array:
-    centred = _centred(lines)
-    spread = centred.std(axis=1, keepdims=True)
-    varies = spread > 1e-12 * np.abs(lines).max(axis=1, keepdims=True)
-    return np.asarray(centred / np.where(varies, spread, np.inf))

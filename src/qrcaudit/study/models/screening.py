@@ -2,8 +2,9 @@
 
 A feature is the label in disguise if it is a code for the class, up to a little jitter: the
 class explains at least 99.5% of its variance, in all rows or in one part of the split. A strong
-honest feature can come near that, so a weaker likeness is only a warning. A feature may also
-remember the inputs of other rows, or be given in units so small that a readout would drop it.
+honest feature can come near that, so a weaker likeness is only a warning, as is a feature that
+the inputs predict even within the classes. A feature may also remember the inputs of other rows,
+drift while the classes take their turns, or be given in units so small that a readout drops it.
 """
 
 from collections.abc import Sequence
@@ -15,13 +16,17 @@ import numpy as np
 from qrcaudit.core.fitting import Array
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.readers.cells import listing
-from qrcaudit.data.readers.labels import disguise_notes, disguised, recoded
+from qrcaudit.data.readers.labels import SHIFT, disguise_notes, disguised, recoded
+from qrcaudit.study.models.disguise import follows_inputs
+from qrcaudit.study.models.drift import Drift, come_in_blocks, find_drift
 from qrcaudit.study.models.hidden_memory import Memory, find_memory
 
 _ROUNDING = 1e-6  # the share of variance that a few printed digits leave unexplained
 _MOST_ROWS, _MOST_INPUTS = 4000, 1000
 _NARROW = 8, 64  # with more inputs or features, half as many rows are searched for memory
 _STRETCHES, _STRETCH_ROWS = 3, 800
+_SAMPLE, _MOST_FEATURES = 2400, 400  # rows and features that are searched for drift
+_ENOUGH_CODES = 3  # once so many are confirmed, the others are not examined
 _ROUND_OFF = 1e-12  # the readout drops a column whose spread is a smaller share of its size
 _MARGIN = 100  # the spread in a replicate's training rows can be below that in all rows
 _SMALL = 1e-6  # a column with larger values, beside the others, is not in tiny units
@@ -33,7 +38,7 @@ def screened(dataset: Dataset, features: Array, names: Sequence[str]) -> Dataset
     sizes = [len(dataset.x_train), len(dataset.x_test)]
     parts = np.repeat(np.arange(3), [*sizes, dataset.rows - sum(sizes)])
     suspects = np.flatnonzero(disguised(features, dataset.labels, parts))
-    codes = suspects[recoded(features[:, suspects], dataset.labels, parts)]
+    codes = _codes(features, suspects, dataset, parts)
     notes = disguise_notes("measured feature", tuple(names[k] for k in suspects.tolist()))
     if _are_linear(features, dataset):
         notes.append(
@@ -47,14 +52,59 @@ def screened(dataset: Dataset, features: Array, names: Sequence[str]) -> Dataset
             f"In the order of the file, {clause}. If the rows are a time series, give the "
             "baselines those inputs as further columns."
         )
+    finding = None
+    if memory and memory.certain:
+        finding = f"{clause}. Add those inputs as columns, so that the baselines get them too"
+    elif drift := _drift(features, dataset, parts):
+        finding = drift.clause(names[drift.feature])
+        if not drift.certain:
+            notes.append(f"{finding[0].upper()}{finding[1:]}.")
+            finding = None
     return replace(
         dataset,
         measured=features,
         measured_names=tuple(names),
-        disguised=tuple(names[k] for k in codes.tolist()),
+        disguised=tuple(names[k] for k in codes),
         warnings=tuple(dict.fromkeys([*dataset.warnings, *unit_notes, *notes])),
-        hidden_memory=clause if memory and memory.certain else None,
+        hidden_memory=finding,
     )
+
+
+def _codes(features: Array, suspects: Array, dataset: Dataset, parts: Array) -> list[int]:
+    """The suspects that are a code for the label, and no function of the inputs."""
+    close = suspects[recoded(features[:, suspects], dataset.labels, parts)]
+    if not len(close):
+        return []
+    each = (np.flatnonzero(parts == part) for part in np.unique(parts))
+    rows = np.concatenate([_sample(part, _SAMPLE) for part in each])
+    known = _inputs(dataset, rows), dataset.labels[rows], parts[rows]
+    codes: list[int] = []
+    for k in close.tolist():
+        if len(codes) >= _ENOUGH_CODES or not follows_inputs(features[rows, k], *known):
+            codes.append(k)
+    return codes
+
+
+def _drift(features: Array, dataset: Dataset, parts: Array) -> Drift | None:
+    rows = np.arange(dataset.rows) if dataset.places is None else np.argsort(dataset.places)
+    rows = rows[parts[rows] != SHIFT]
+    if not come_in_blocks(dataset.labels[rows]):
+        return None
+    rows, step = _sample(rows, _SAMPLE), 1 + (features.shape[1] - 1) // _MOST_FEATURES
+    cells = 2 * dataset.labels[rows] + parts[rows]  # an offset between the parts tells no class
+    drift = find_drift(_inputs(dataset, rows), features[rows, ::step], cells)
+    return drift and replace(drift, feature=step * drift.feature)
+
+
+def _sample(rows: Array, most: int) -> Array:
+    """At random, since even steps can fall in with a pattern in the file. The order is kept."""
+    return np.asarray(rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])])
+
+
+def _inputs(dataset: Dataset, rows: Array) -> Array:
+    step = 1 + (dataset.columns - 1) // _MOST_INPUTS
+    pieces = np.array_split(rows, 1 + len(rows) // 100)
+    return np.vstack([dataset.inputs(piece)[:, ::step].astype(float) for piece in pieces])
 
 
 def _in_usable_units(features: Array, names: Sequence[str]) -> tuple[Array, list[str]]:
@@ -105,13 +155,10 @@ def _memory(features: Array, dataset: Dataset) -> Memory | None:
         if np.count_nonzero(np.diff(groups)) >= 2 * len(np.unique(groups)):  # they take turns
             orders.insert(1, in_file[np.argsort(groups, kind="stable")])
     narrow = dataset.columns <= _NARROW[0] and features.shape[1] <= _NARROW[1]
-    step = 1 + (dataset.columns - 1) // _MOST_INPUTS
     suspicion = None
     for order in orders:
         rows = _stretches(order, _STRETCH_ROWS if narrow else _STRETCH_ROWS // 2)
-        pieces = np.array_split(rows, 1 + len(rows) // 100)
-        inputs = np.vstack([dataset.inputs(piece)[:, ::step].astype(float) for piece in pieces])
-        memory = find_memory(inputs, features[rows], dataset.labels[rows])
+        memory = find_memory(_inputs(dataset, rows), features[rows], dataset.labels[rows])
         if memory and memory.certain:
             return memory
         suspicion = suspicion or memory
@@ -131,5 +178,6 @@ def _are_linear(features: Array, dataset: Dataset) -> bool:
         return False
     x, z = dataset.inputs(rows).astype(float), features[rows] - features[rows].mean(axis=0)
     x = (x - x.mean(axis=0)) / np.where(x.std(axis=0) > 0, x.std(axis=0), 1.0)
+    z = z / np.where(z.any(axis=0), np.abs(z).max(axis=0), 1.0)  # tiny squares underflow
     residual = z - x @ np.linalg.lstsq(x, z)[0]
     return bool((residual.var(axis=0) <= _ROUNDING * z.var(axis=0)).all())
