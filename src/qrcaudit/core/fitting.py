@@ -122,7 +122,7 @@ class Notes:
 
     engine: str | None = None
     simulable: str | None = None  # which exact polynomial-time method applies, in a sentence
-    unentangled: bool = False  # its final state was a product state for every input tried
+    unentangled: bool = False  # it ended in a product state, or noise kept it separable throughout
     truncation_error: float | None = None
     at_edge: tuple[str, ...] = ()  # settings whose choice lies at the edge of their range
     readout: str | None = None

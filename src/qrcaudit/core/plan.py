@@ -162,7 +162,7 @@ class DataSummary:
     classes: tuple[str, ...]
     warnings: tuple[str, ...]
     disguised: tuple[str, ...]  # measured features that are the label itself
-    hidden_memory: str | None = None  # how the measured features depend on other rows' inputs
+    hidden_memory: str | None = None  # how measured features know of other rows, or drift
     folds: int | None = None
     unequal: bool = False  # its classes differ in size, and decisions allow for that
 

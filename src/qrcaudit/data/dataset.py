@@ -39,7 +39,9 @@ class Dataset:
     measured_names: tuple[str, ...] = ()
     disguised: tuple[str, ...] = ()  # measured features that look like the label itself
     warnings: tuple[str, ...] = ()
-    hidden_memory: str | None = None  # a clause on a measured feature that knows other rows
+    hidden_memory: str | None = (
+        None  # a clause on a measured feature that knows other rows or drifts
+    )
     input_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
