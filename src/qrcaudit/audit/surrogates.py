@@ -151,8 +151,9 @@ def _diagnostics(context: Context) -> Analysis:
         return Analysis(
             name,
             title,
-            not_run="It needs a simulated reservoir of at most 12 qubits, all of them measured, "
-            "and diagnostics = true under [quantum].",
+            not_run="It needs diagnostics = true under [quantum], and a simulated reservoir of at "
+            "most 12 qubits. A circuit must also measure every qubit that it uses, and be short: "
+            "about 500 gates on 12 qubits.",
         )
     summary = "These describe the reservoir that the first replicate chose, on validation rows."
     return Analysis(name, title, [summary], dict(tables))
