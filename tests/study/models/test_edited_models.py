@@ -123,6 +123,27 @@ def test_an_edit_renames_a_model_and_a_move_does_not(case, tmp_path):
     assert sys.path == path and not {"reservoir", "a", "lab"} & (modules | set(sys.modules))
 
 
+@pytest.mark.parametrize(
+    "look",
+    ["(HERE / 'layers/b').exists()", "len(os.listdir(HERE / 'layers'))", "len([*HERE.rglob('b')])"],
+)
+def test_a_model_that_looks_at_a_folder_is_named_by_its_output(look, tmp_path):
+    text = model("return x * (1 + K)", f"import os\n{HERE}K = {look}")
+    study = write(tmp_path, {"reservoir.py": text, "layers/a": ""})
+    first = keys(study)
+    write(tmp_path, {"runs/results": ""})
+    assert keys(study) == first
+    write(tmp_path, {"layers/b": ""})
+    assert not set(keys(study)) & set(first)
+
+
+def test_a_random_model_that_looks_at_a_folder_keeps_its_name_with_a_notice(tmp_path):
+    body = "return x + np.random.default_rng().normal() + (HERE / 'flag').exists()"
+    study = write(tmp_path, {"reservoir.py": model(body, HERE)})
+    assert keys(study) == keys(study)
+    assert any("tests for a file" in remark.text for remark in planned(study).reading)
+
+
 def test_released_names_are_kept(tmp_path):
     study = write(tmp_path, {"reservoir.py": model()})
     plan = planned(study)

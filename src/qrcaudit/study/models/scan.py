@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType
 
+LOOKS_AROUND = "lists a folder or tests for a file"
 _BY_NAME = "imports modules by a computed name"
 # What code may depend on that no digest covers, by the word that gives it away.
 _BUILT_INS = {
@@ -18,6 +19,9 @@ _WORDS = {
     **dict.fromkeys(("subprocess", "popen"), "runs other programs"),
     **dict.fromkeys(("socket", "requests", "urllib", "httpx"), "uses the network"),
     **dict.fromkeys(("ctypes", "ctypeslib", "cffi"), "loads compiled code"),
+    **dict.fromkeys(("listdir", "scandir", "iterdir", "glob", "iglob", "rglob"), LOOKS_AROUND),
+    **dict.fromkeys(("exists", "lexists", "isfile", "isdir", "is_file", "is_dir"), LOOKS_AROUND),
+    **dict.fromkeys(("getsize", "getmtime", "st_size", "st_mtime"), LOOKS_AROUND),
 }
 
 
@@ -61,6 +65,8 @@ def scan(code: CodeType) -> Scan:
                 found.imports.update([module], (prefix + member for member in members))
     found.untracked.update(_WORDS[word] for word in words & _WORDS.keys())
     found.untracked.update(_BUILT_INS[name] for name in found.names & _BUILT_INS.keys())
+    if words & {"walk", "access", "stat"} and words & {"os", "pathlib", "Path"}:
+        found.untracked.add(LOOKS_AROUND)  # alone, those words may be physics
     if _BY_NAME in found.untracked:
         found.imports.update(text for text in found.texts if text.replace(".", "").isidentifier())
     return found

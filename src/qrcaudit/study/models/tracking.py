@@ -9,6 +9,9 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from qrcaudit.core.keys import key_of
 from qrcaudit.core.plan import ModelSpec
@@ -17,7 +20,7 @@ from qrcaudit.study.file.settings import corners
 from qrcaudit.study.models.build import FURTHER, OBJECT, UserCode, build_estimator
 from qrcaudit.study.models.dry_run import stand_in_rows
 from qrcaudit.study.models.opened import files_opened, is_data, is_hidden
-from qrcaudit.study.models.scan import Scan
+from qrcaudit.study.models.scan import LOOKS_AROUND, Scan
 
 _RERUN = f"{FURTHER}rerun "
 
@@ -34,7 +37,7 @@ def tracked(name: str, model: ModelSpec, inputs: int, code: UserCode, reruns: in
     # A model that writes a cache reads it the next time, and its name must not change then.
     for _ in range(2):
         with code.modules.afresh() as needed, files_opened() as (read, written):
-            failure = _try_out(model, uses, inputs, code) if uses.imports else None
+            failure, outputs = _try_out(model, uses, inputs, code) if uses.imports else (None, [])
         if not written:
             break
     if failure:
@@ -47,6 +50,12 @@ def tracked(name: str, model: ModelSpec, inputs: int, code: UserCode, reruns: in
     untracked.update(f"reads {path.name} from a hidden folder" for path in hidden)
     late = {n: file.content for n, file in code.modules.files.items() if n in needed - uses.imports}
     further = [(n, hashlib.sha256(content).hexdigest()) for n, content in late.items()]
+    # A listing cannot name it, since the folder also gains files that it ignores, such as results.
+    if outputs:
+        with code.modules.afresh():
+            if _try_out(model, uses, inputs, code)[1] == outputs:
+                further.append(("outputs", key_of(outputs)))
+                untracked.remove(LOOKS_AROUND)
     if further := sorted([*further, *map(_file_digest, read - hidden)]):
         source += FURTHER + key_of(further)
     for path in _named_files(model, uses, code) - read - written:
@@ -59,10 +68,15 @@ def tracked(name: str, model: ModelSpec, inputs: int, code: UserCode, reruns: in
     return replace(model, source=f"{source}{_RERUN}{reruns}" if reruns else source)
 
 
-def _try_out(model: ModelSpec, uses: Scan, inputs: int, code: UserCode) -> str | None:
-    """Import, fit and apply the model as a new worker would, and return what went wrong."""
+def _try_out(
+    model: ModelSpec, uses: Scan, inputs: int, code: UserCode
+) -> tuple[str | None, list[str]]:
+    """Import, fit and apply the model as a new worker would.
+
+    Returns what went wrong and, if the model looks at folders, a summary of its outputs.
+    """
     x, y = stand_in_rows(inputs, 512)
-    failure = None
+    failure, outputs, summarized = None, [], LOOKS_AROUND in uses.untracked
     with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
         if model.path == OBJECT:
             for module in sorted(uses.imports - {"__main__"}):
@@ -77,10 +91,21 @@ def _try_out(model: ModelSpec, uses: Scan, inputs: int, code: UserCode) -> str |
                 estimator = build_estimator(model, corner, 0, code)
                 estimator.fit(x, y)
                 own = model.readout.kind == "own"
-                (estimator.predict if own else estimator.transform)(x[:2])
+                apply = estimator.predict if own else estimator.transform
+                if summarized:
+                    outputs.append(_summary(apply(stand_in_rows(inputs, 768)[0][512:])))
+                else:
+                    apply(x[:2])
             except (Exception, SystemExit) as error:
                 failure = f"{type(error).__name__}: {error}"[:120]
-    return failure
+    return failure, outputs
+
+
+def _summary(output: Any) -> str:
+    """One rounded number, which the last bits of another machine's arithmetic seldom change."""
+    values = np.asarray(output.toarray() if hasattr(output, "toarray") else output, dtype=float)
+    weights = np.random.default_rng(0).normal(size=values.shape)
+    return f"{values.shape} {np.sum(weights * np.arcsinh(values)):.5g}"
 
 
 def _file_digest(path: Path) -> tuple[str, str]:
