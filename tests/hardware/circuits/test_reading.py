@@ -74,7 +74,7 @@ def test_a_wide_device_gives_the_used_qubits_their_own_noise():
     text += "measure q[90] -> c[0]; measure q[40] -> c[1];"
     rates = np.arange(156) / 1000
     table = [{"readout_error": rate} for rate in rates]
-    for noise in ({"readout": rates}, {"readout": [0.04, 0.09]}, {"calibration": table}):
+    for noise in ({"readout": rates}, {"readout": [0.09, 0.04]}, {"calibration": table}):
         values, _ = read(text, noise=noise, observables="z")
         assert values == pytest.approx({"Z0": -0.82, "Z1": -0.92})
 

@@ -10,6 +10,7 @@ from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.reading import tell, warn
 from qrcaudit.hardware.circuits.draft import shown
 from qrcaudit.quantum.circuit.circuit import Circuit
+from qrcaudit.quantum.circuit.columns import by_name, plain, warn_of_position, warn_of_units
 
 SETTING = "quantum.params.inputs"
 ARGUMENT = "the argument `order`"
@@ -20,29 +21,8 @@ def natural(name: str) -> list[Any]:
     return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d{1,18})", name))]
 
 
-def _plain(name: str) -> str:
-    """One spelling for x[3], x_003, X3 and Qiskit's exported _x_3_."""
-    return " ".join(
-        part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", name.casefold())
-    )
-
-
 def _stem(name: str) -> str:
-    return re.sub(r"[\d ]+$", "", _plain(name))
-
-
-def by_name(inputs: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
-    """The input that each column names, for the columns that name one."""
-    exact, spellings = set(inputs), Counter(map(_plain, inputs))
-    loose = {_plain(name): name for name in inputs if spellings[_plain(name)] == 1}
-    taken = exact.intersection(columns)
-    found = {}
-    for column in columns:
-        name = column if column in exact else loose.get(_plain(column))
-        if name is not None and (name == column or name not in taken):
-            found[column] = name
-            taken.add(name)
-    return found
+    return re.sub(r"[\d ]+$", "", plain(name))
 
 
 def chosen(names: Sequence[str], patterns: Any, key: str = SETTING) -> list[str]:
@@ -59,7 +39,7 @@ def chosen(names: Sequence[str], patterns: Any, key: str = SETTING) -> list[str]
         matches = matches or [name for name in names if fnmatchcase(name, glob)]
         matches = matches or [name for name in names if fnmatchcase(name.lstrip("_"), glob)]
         matches = matches or [
-            name for name in names if _stem(name) == _plain(item.removesuffix("[*]"))
+            name for name in names if _stem(name) == plain(item.removesuffix("[*]"))
         ]
         if not matches:
             hint = suggest(item, names) if names else "It has none."
@@ -94,14 +74,10 @@ def bound(
         tell(f"{name} takes its inputs from the columns of the same names: {shown(order)}.")
     else:
         tell(f"{name} takes the columns, in their order, as {shown(circuit.inputs)}.")
-        pairs = zip(columns, circuit.inputs, strict=False)
-        if named and (astray := [(c, given) for c, given in pairs if named.get(c) != given]):
-            warn(
-                f"{name}: the column {astray[0][0]!r} goes to the input {astray[0][1]!r}, by its "
-                "position. Columns are bound by name only if they name all of the inputs."
-            )
+        warn_of_position(name, circuit.inputs, columns)
         if patterns is None:
             _warn_of_doubts(circuit, name, key)
+    warn_of_units(name, circuit.inputs, columns)
     if circuit.weights:
         tell(
             f"{name} has {len(circuit.weights):,} weights ({shown(circuit.weights, 5)}), which "

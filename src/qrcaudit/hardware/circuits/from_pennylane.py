@@ -6,6 +6,7 @@ that plain numbers give.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,26 @@ import numpy as np
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.hardware.circuits.draft import Draft, shown
-from qrcaudit.hardware.circuits.tracing import Imaginary, Traced, expression_of, probes
+from qrcaudit.hardware.circuits.tracing import (
+    Imaginary,
+    Traced,
+    expression_of,
+    probes,
+    whole_probes,
+)
 from qrcaudit.quantum.circuit import blocks, gates
-from qrcaudit.quantum.circuit.circuit import MAX_GATES, MAX_INPUTS, MAX_NESTING
+from qrcaudit.quantum.circuit.circuit import MAX_GATES, MAX_INPUTS, MAX_NESTING, Circuit
 from qrcaudit.quantum.circuit.expressions import combine, evaluate, scaled
 from qrcaudit.quantum.circuit.gates import BARRIER, Gate, Operation
+from qrcaudit.quantum.circuit.states import final_states
 
 _OR_A_FACTORY = "If it builds a circuit, give all of its arguments in the study's params or grid."
+_WRAPPED = (
+    "The function calls a QNode, and what it does around that call cannot be followed. Give the "
+    "QNode itself, with further arguments in the study's params. To keep the processing of its "
+    "results, make the function a scikit-learn transformer, which gets no quantum controls."
+)
+_MOST_COMPARED = 12  # the qubits of two circuits whose states are compared
 _PLAIN_DEVICES = ("default.", "lightning.", "reference.")
 _MOST_EXPANDED = 6  # the qubits of a matrix that is rewritten as Pauli strings
 _PENNYLANE = {
@@ -42,30 +56,76 @@ def read_function(function: Any, inputs: int, arguments: Mapping[str, Any]) -> D
     traced = np.array([Traced(("input", k)) for k in range(inputs)])
     try:
         draft = _record(function, traced, arguments)
-    except InputError:
-        raise
     except Exception as error:  # the user's function may raise anything
+        if _ran_a_qnode(error):
+            raise InputError(_WRAPPED) from None
+        if isinstance(error, InputError):
+            raise
         raise InputError(
             f"The PennyLane function could not be followed on a vector of {inputs} inputs "
             f"({type(error).__name__}: {error}). Inputs may enter gate angles through "
             f"arithmetic and NumPy's elementary functions. {_OR_A_FACTORY}"
         ) from error
-    found = _gates(draft)
     for point in probes(inputs):
-        try:
-            ours = [[evaluate(a, point[None]) for a in gate.parameters] for gate in found]
-        except InputError:
-            continue  # outside the function's domain
-        if not _same_gates(found, ours, _gates(_record(function, point, arguments))):
-            raise InputError(
-                "The PennyLane function gives other gates than its trace predicts. Draw random "
-                "weights outside it, and do not let its gates depend on the inputs' values."
-            )
-    if not any(gate.varies for gate in found):
+        _check(draft, function, point, arguments, whole=False)
+    for point in whole_probes(inputs):
+        _check(draft, function, point, arguments, whole=True)
+    if not any(gate.varies for gate in _gates(draft)):
         raise InputError(
             f"No gate of the PennyLane function depends on its inputs. {_OR_A_FACTORY}"
         )
     return draft
+
+
+def _ran_a_qnode(error: Exception) -> bool:
+    frames = (frame for frame, _ in walk_tb(error.__traceback__))
+    return any(frame.f_code.co_qualname == "QNode.__call__" for frame in frames)
+
+
+def _check(
+    draft: Draft, function: Any, point: Array, arguments: Mapping[str, Any], *, whole: bool
+) -> None:
+    """Refuse a trace that differs from what the function does with these plain numbers."""
+    found = _gates(draft)
+    try:
+        angles = [[evaluate(a, point[None]) for a in gate.parameters] for gate in found]
+    except InputError:
+        return  # outside the function's domain
+    try:
+        with np.errstate(all="ignore"):
+            bound = _record(function, point.copy(), arguments)
+    except Exception as error:  # the user's function may raise anything
+        if whole:
+            return
+        raise InputError(
+            f"The PennyLane function fails on random inputs ({type(error).__name__}: {error})."
+        ) from error
+    if (bound.strings, bound.read) == (draft.strings, draft.read):
+        if _same_gates(found, angles, _gates(bound)):
+            return
+        # A rotation by zero may be left out, so other gates can still give the same state.
+        if whole and (len(draft.qubits) > _MOST_COMPARED or any(g.is_channel for g in found)):
+            draft.warnings.append(
+                "it gives other gates where inputs are whole numbers, such as 0. The gates that "
+                "it gives elsewhere are used for every input."
+            )
+            return
+        if whole and _same_state(draft, bound, point):
+            return
+    raise InputError(
+        "The PennyLane function gives other gates or observables than its trace predicts. Draw "
+        "random weights outside it, and do not let its gates depend on the inputs' values."
+    )
+
+
+def _same_state(traced: Draft, bound: Draft, point: Array) -> bool:
+    if traced.qubits != bound.qubits or any(gate.is_channel for gate in _gates(bound)):
+        return False
+    ours, theirs = (
+        final_states(Circuit.assemble(len(each.qubits), each.inputs, each.operations), point[None])
+        for each in (traced, bound)
+    )
+    return bool(abs(np.vdot(ours, theirs)) > 1 - 1e-10)
 
 
 def _gates(draft: Draft) -> list[Gate]:
@@ -88,13 +148,19 @@ def _record(function: Any, vector: Array, arguments: Mapping[str, Any]) -> Draft
     if isinstance(function, qml.QNode):
         # A device that has been transformed, as by `qml.noise.insert`, adds its noise last.
         level = "device" if hasattr(function.device, "original_device") else "user"
-        tapes, _ = qml.workflow.construct_batch(function, level=level)(vector, **arguments)
+        tapes, finish = qml.workflow.construct_batch(function, level=level)(vector, **arguments)
         if len(tapes) != 1:
             raise InputError(
                 f"The QNode's transforms make {len(tapes)} circuits of it, and a reservoir is one. "
                 "Remove error mitigation, and give readout noise as the `noise` setting."
             )
         [tape] = tapes
+        if _alters_results(finish, tape):
+            raise InputError(
+                "A transform of the QNode processes its results, and the features here are the "
+                "measured values themselves. Remove the transform. To keep it, call the QNode "
+                "from a scikit-learn transformer, which gets no quantum controls."
+            )
         wires, warnings = function.device.wires, _unused_settings(function.device, tape.shots)
     else:
         tape = qml.tape.make_qscript(function)(vector, **arguments)
@@ -114,6 +180,23 @@ def _record(function: Any, vector: Array, arguments: Mapping[str, Any]) -> Draft
         draft = Draft(range(len(places)), names, operations, warnings=warnings)
         _add_results(draft, tape.measurements, places)
     return draft
+
+
+def _alters_results(finish: Any, tape: Any) -> bool:
+    """Whether the transforms' classical step changes made-up results of this circuit."""
+    shapes = [(2,) if each.obs is None else () for each in tape.measurements]
+    generator = np.random.default_rng(0)
+    for sign in (1, -1):
+        given = [sign * generator.uniform(0.1, 0.9, shape) for shape in shapes]
+        copies = tuple(np.copy(each) for each in given)
+        try:
+            [result] = finish((copies[0] if len(given) == 1 else copies,))
+            results = [result] if len(given) == 1 else result
+            if not all(np.array_equal(a, b) for a, b in zip(given, results, strict=True)):
+                return True
+        except Exception:  # a step that only hands its results on cannot fail
+            return True
+    return False
 
 
 def _unused_settings(device: Any, shots: Any) -> list[str]:

@@ -15,6 +15,7 @@ from typing import Any
 
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.data.readers.text import read_text
+from qrcaudit.hardware.circuits.angle_type import Angles
 from qrcaudit.hardware.circuits.binding import ARGUMENT, bound
 from qrcaudit.hardware.circuits.draft import Draft, shown
 from qrcaudit.hardware.circuits.pragmas import Pragmas
@@ -39,6 +40,7 @@ Scope = ChainMap[str, Any]  # a name's number, expression, list of those, _Qubit
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau}
 _CONSTANTS |= {"euler": math.e, "ℇ": math.e}
 _FUNCTIONS = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "mod": "%"}
+_REAL = ("FloatType", "AngleType")
 _IGNORED = ("DelayInstruction", "QuantumNop", "CalibrationGrammarDeclaration")
 
 
@@ -88,6 +90,7 @@ def _draft(text: str) -> Draft:
         raise InputError("an expression is too long or nests too deeply") from None
     if reader.physical and reader.qubits:
         raise InputError("it mixes declared qubits with physical ones such as $0")
+    reader.angles.check(operations, reader.inputs)
     qubits = range(reader.qubits) or sorted(reader.physical)
     draft = Draft(qubits, reader.inputs, operations, warnings=program.warnings)
     stored = [qubit for _, qubit in sorted(reader.stored.items())]
@@ -123,6 +126,7 @@ class _Reader:
 
     def __init__(self, program: Program) -> None:
         self.program, self.pragmas = program, Pragmas()
+        self.angles = Angles(program.warnings)
         self.globals: Scope = ChainMap({}, dict(_CONSTANTS))
         self.definitions: dict[str, Any] = {}
         self.sizes: dict[str, int] = {}  # the calls that each definition expands to
@@ -281,11 +285,18 @@ class _Reader:
                 elif start is not None and _kind(node.type) == "ArrayType":
                     whole = _kind(node.type.base_type) in ("IntType", "UintType")
                     value = self.value(start, scope, whole)
-                elif start is not None and _kind(node.type) in ("FloatType", "AngleType"):
+                elif start is not None and _kind(node.type) in _REAL:
                     value = self.angle(start, scope)
         if name in scope.maps[0]:
             raise InputError(f"{name!r} is declared twice")
-        scope[name] = value
+        scope[name] = self.typed(value, getattr(node, "type", None), scope)
+
+    def typed(self, value: Any, kind: Any, scope: Scope) -> Any:
+        """The value as a variable of this type holds it."""
+        kind = getattr(kind, "base_type", kind)
+        if _kind(kind) != "AngleType":
+            return value
+        return self.angles.stored(value, self.integer(kind.size, scope) if kind.size else None)
 
     def new_inputs(self, name: str, shape: list[int]) -> Any:
         if shape:
@@ -294,7 +305,7 @@ class _Reader:
         return ("input", len(self.inputs) - 1)
 
     def loop(self, node: Any, scope: Scope, depth: int) -> list[Operation]:
-        values = self.value(node.set_declaration, scope, _kind(node.type) != "FloatType")
+        values = self.value(node.set_declaration, scope, _kind(node.type) not in _REAL)
         if not isinstance(values, list | range):
             raise InputError("a for loop needs a range, a set or an array")
         self.spend(len(values))
@@ -302,7 +313,7 @@ class _Reader:
         for turn, value in enumerate(values):
             steps, count = self.steps, self.gates
             self.repeats = outer * (len(values) - turn) if steady else outer
-            inner = scope.new_child({node.identifier.name: value})
+            inner = scope.new_child({node.identifier.name: self.typed(value, node.type, scope)})
             operations += self.block(node.block, inner, depth + 1)
             later = self.repeats - 1
             self.foresee((self.steps - steps) * later, (self.gates - count) * later)
@@ -452,17 +463,19 @@ class _Reader:
                     raise InputError("qubits cannot be joined to bits")
                 self.spend(len(first) + len(second))
                 return type(first)(first + second)
-            case "Cast" if _kind(node.type) in ("FloatType", "AngleType"):
-                return self.angle(node.argument, scope)
+            case "Cast" if _kind(node.type) in _REAL:
+                return self.typed(self.angle(node.argument, scope), node.type, scope)
             case "UnaryExpression" if node.op.name == "-":
                 value = self.number(node.expression, scope, whole)
-                return scaled(value, -1.0) if isinstance(value, tuple) else -value
+                negative = scaled(value, -1.0) if isinstance(value, tuple) else -value
+                return self.angles.computed(negative, value)
             case "FunctionCall":
                 operands = [self.number(item, scope, False) for item in node.arguments]
                 return combine(_FUNCTIONS.get(node.name.name, node.name.name), *operands)
             case "BinaryExpression":
                 left, right = (self.number(side, scope, whole) for side in (node.lhs, node.rhs))
-                return self.arithmetic(node.op.name, left, right, whole)
+                result = self.arithmetic(node.op.name, left, right, whole)
+                return self.angles.computed(result, left, right)
         raise InputError(f"this {_words(node)} is not supported")
 
     def arithmetic(self, operator: str, left: Any, right: Any, whole: bool) -> Any:

@@ -1,5 +1,6 @@
 """A stand-in for a number, which records how it was computed from the inputs."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,17 @@ def _refuse(*_: Any) -> Any:
     )
 
 
+def _only_for_pennylane(method: Callable[..., Any]) -> Callable[..., Any]:
+    """PennyLane tests numbers for equality to take short cuts, which a trace does without."""
+
+    def apply(*operands: Any) -> Any:
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        ours = caller.partition(".")[0] in ("pennylane", "autoray", "qrcaudit")
+        return method(*operands) if ours else _refuse()
+
+    return apply
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Traced:
     expression: Expression
@@ -44,6 +56,9 @@ class Traced:
     __pow__, __rpow__ = _method("**"), _method("**", -1)
     __mod__, __abs__ = _method("%"), _method("abs")
     __lt__ = __le__ = __gt__ = __ge__ = __float__ = __bool__ = _refuse
+    __eq__ = _only_for_pennylane(lambda self, other: self is other)
+    __ne__ = _only_for_pennylane(lambda self, other: self is not other)
+    __hash__ = _only_for_pennylane(object.__hash__)  # as in `x[0] in {0, 1}`
 
     def __neg__(self) -> "Traced":
         return Traced(scaled(self.expression, -1.0))
@@ -82,6 +97,12 @@ def probes(inputs: int) -> Array:
     generator = np.random.default_rng(0)
     near, far = generator.uniform(0.1, 0.9, (2, inputs)), generator.uniform(-9, 9, (2, inputs))
     return np.vstack([near, far])
+
+
+def whole_probes(inputs: int) -> Array:
+    """Points of the whole numbers that a function may single out, and random ones never hit."""
+    mixed = np.random.default_rng(0).integers(-1, 4, inputs)
+    return np.array([np.zeros(inputs), np.ones(inputs), mixed])
 
 
 def expression_of(value: Any) -> Expression:

@@ -12,6 +12,7 @@ from qrcaudit.core.keys import stream
 from qrcaudit.core.reading import tell
 from qrcaudit.quantum import parameters, rows
 from qrcaudit.quantum.circuit.circuit import Circuit
+from qrcaudit.quantum.circuit.columns import by_name, warn_of_position, warn_of_units
 from qrcaudit.quantum.circuit.engines.exact import CircuitProblem
 from qrcaudit.quantum.circuit.engines.table import CircuitEngines
 from qrcaudit.quantum.circuit.mixtures import stays_unentangled
@@ -74,7 +75,10 @@ class CircuitReservoir(StaticReservoir):
         self.qubits_, self._times, self._gates = circuit.qubits, [0.0], len(circuit.gates)
         unread = sorted(set(range(circuit.qubits)).difference(circuit.bits))
         order = [*circuit.bits, *unread]
-        self.circuit_, noise = circuit.reordered(order), _of(_noise(self.noise, circuit), order)
+        self.circuit_, noise = (
+            circuit.reordered(order),
+            _of(_noise(self.noise, circuit, order), order),
+        )
         usual = isinstance(self.observables, str) and self.observables == "z+zz"
         wanted = measured_observables(circuit, None if usual else self.observables)
         # Probabilities are found for all qubits, and then summed over those that are not read.
@@ -123,9 +127,14 @@ class CircuitReservoir(StaticReservoir):
         if circuit.weights:
             drawn = stream(seed, "weights").uniform(0, 2 * np.pi, len(circuit.weights))
             circuit = circuit.with_weights(drawn.tolist())
-        columns = tuple(getattr(self, "feature_names_in_", circuit.inputs))
-        if columns != circuit.inputs and sorted(columns) == sorted(circuit.inputs):
-            circuit = circuit.with_inputs(columns)
+        columns = tuple(getattr(self, "feature_names_in_", ()))
+        named = tuple(by_name(circuit.inputs, columns).values())
+        if not len(named) == len(columns) == len(circuit.inputs):
+            warn_of_position("The circuit", circuit.inputs, columns)
+        elif named != circuit.inputs:
+            circuit = circuit.with_inputs(named)
+        if self.input_scale is None:
+            warn_of_units("The circuit", circuit.inputs, columns)
         declared, count = len(circuit.inputs), X.shape[1]
         if declared not in (0, count):
             shown = ", ".join(circuit.inputs[:4]) + (", ..." if declared > 4 else "")
@@ -159,29 +168,57 @@ def measured_observables(circuit: Circuit, given: Any) -> Any:
     return observables.names((observables.paulis(given, len(basis)) > 0) * basis)
 
 
-def _noise(spec: Any, circuit: Circuit) -> Noise:
-    """Rates for each qubit may be listed for those that are kept, or for the whole device."""
+def _noise(spec: Any, circuit: Circuit, order: list[int]) -> Noise:
+    """Rates may be listed by the qubits' numbers on the device, or else in the features' order."""
     spec = without_backend(spec)
-    if circuit.physical and _is_calibration(spec):
-        spec = {**spec, "qubits": list(circuit.physical)}
+    if isinstance(spec, Mapping) and spec.get("calibration") is not None:
+        return _calibrated(spec, circuit, order)
     listed = _longest_list(spec)
-    if not circuit.physical or listed <= max(circuit.physical):
+    if not circuit.physical:
+        if listed and circuit.measured:
+            _tell_qubits("the listed rates' entries", order, circuit)
         return make_noise(spec, circuit.qubits, _couplings(circuit))
+    if listed <= max(circuit.physical):
+        if listed:
+            _tell_qubits("the listed rates' entries", list(range(circuit.qubits)), circuit)
+        return _of(make_noise(spec, circuit.qubits), np.argsort(order).tolist())
     size = max(listed, max(circuit.physical) + 1)
     linked = np.zeros((size, size))
     linked[np.ix_(circuit.physical, circuit.physical)] = _couplings(circuit)
-    tell(f"The noise is that of the qubits {list(circuit.physical)}, which the circuit uses.")
+    _tell_qubits("the listed rates' entries", [circuit.physical[q] for q in order], circuit)
     return _of(make_noise(spec, size, linked), list(circuit.physical))
 
 
-def _is_calibration(spec: Any) -> bool:
-    return isinstance(spec, Mapping) and "calibration" in spec and "qubits" not in spec
+def _calibrated(spec: Mapping[str, Any], circuit: Circuit, order: list[int]) -> Noise:
+    chosen, own = spec.get("qubits"), list(circuit.physical)
+    if chosen is None:
+        chosen = own or None
+    elif _longest_list(chosen) >= circuit.qubits:
+        # A layout that fills the whole device shows only in the order of the bits.
+        own = own or sorted(order) * bool(circuit.measured)
+        first, spare = list(chosen[: circuit.qubits]), list(chosen[circuit.qubits :])
+        same = own and all(qubit in first for qubit in own)
+        chosen = (own if same else [first[place] for place in np.argsort(order)]) + spare
+    noise = make_noise({**spec, "qubits": chosen}, circuit.qubits, _couplings(circuit))
+    if chosen is not None:
+        _tell_qubits("the noise of the device's qubits", [chosen[q] for q in order], circuit)
+    return noise
+
+
+def _tell_qubits(what: str, sources: list[Any], circuit: Circuit) -> None:
+    read, unread = (
+        ", ".join(map(str, part))
+        for part in (sources[: len(circuit.bits)], sources[len(circuit.bits) :])
+    )
+    others = f" Those that are not read take {unread}, in rising order." if unread else ""
+    tell(f"The features' qubits 0, 1, ... take {what} {read}, in that order.{others}")
 
 
 def _longest_list(spec: Any) -> int:
     if isinstance(spec, Mapping):
-        return 0 if "calibration" in spec else max(map(_longest_list, spec.values()), default=0)
-    return len(spec) if isinstance(spec, list | tuple) or getattr(spec, "ndim", 0) > 0 else 0
+        return max(map(_longest_list, spec.values()), default=0)
+    listed = isinstance(spec, list | tuple | range) or getattr(spec, "ndim", 0) > 0
+    return len(spec) if listed else 0
 
 
 def _of(noise: Noise, qubits: list[int]) -> Noise:
