@@ -180,3 +180,59 @@ def test_samples_that_need_a_word(shared):
     for name, key in [("sjis", "encoding"), ("lab-NA", "classes"), ("lab-missing-None", "classes")]:
         with pytest.raises(InputError, match=f"data.{key}"):
             read(folder / f"{name}.csv")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.arange(24) // 2,
+        np.arange(24) // 6,
+        np.r_[0:10, 9:23],
+        np.r_[2, 0, 4:48:2],
+        np.r_[500, 1:24],
+        np.r_[0:15, 0:9],
+        -np.arange(24) - np.random.default_rng(2).normal(size=24),
+    ],
+)
+def test_a_ragged_counter_never_becomes_an_input_unasked(tmp_path, column):
+    FRAME.assign(job=column).to_csv(tmp_path / "t", index=False)
+    with pytest.raises(InputError, match=r"'job', which may be an input.*data\.inputs"):
+        read(tmp_path / "t", inputs=None)
+    assert "'job' look like a count" in read(tmp_path / "t", inputs="x*,job")[1]
+
+
+def test_a_counter_among_mixed_classes_is_kept_and_named(tmp_path):
+    FRAME.assign(job=np.arange(24) // 2, label=[0, 1] * 12).to_csv(tmp_path / "t", index=False)
+    dataset, said = read(tmp_path / "t", inputs=None)
+    assert dataset.columns == 4 and "'job' look like a count" in said
+
+
+def test_inputs_that_tell_sorted_classes_apart_are_no_counters(tmp_path):
+    label = np.arange(60) // 10
+    x = np.random.default_rng(3).normal(size=(60, 200)) + 10 * label[:, None]
+    pd.DataFrame(x).add_prefix("x").assign(label=label).to_csv(tmp_path / "t", index=False)
+    dataset, said = read(tmp_path / "t", inputs=None, features=None)
+    assert dataset.columns == 200 and "count" not in said
+
+
+@pytest.mark.parametrize(("scale", "named"), [(1, True), (5000, False)])
+def test_a_placeholder_is_named_if_it_stands_apart(tmp_path, scale, named):
+    FRAME.assign(x0=np.r_[-9999, scale * abs(VALUES[1:, 0])]).to_csv(tmp_path / "t", index=False)
+    assert ("'x0' holds -9999 in 1 row" in read(tmp_path / "t")[1]) == named
+
+
+def test_what_a_sheet_does_not_show_is_named(tmp_path):
+    path = tmp_path / "t.xlsx"
+    FRAME.to_excel(path, index=False)
+    book = openpyxl.load_workbook(path)
+    book.active.row_dimensions[3].hidden = True
+    book.save(path)
+    assert_plain(path, "hidden line(s) '3' are read")
+    book.active["A9"] = "=B9*2"
+    book.save(path)
+    with pytest.raises(InputError, match="formula in A9 has no value"):
+        read(path)
+    book.active.merge_cells("E2:E4")
+    book.save(path)
+    with pytest.raises(InputError, match="E2:E4 are merged"):
+        read(path)

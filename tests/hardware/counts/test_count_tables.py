@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from qrcaudit.core.errors import InputError
@@ -72,3 +73,67 @@ def test_among_several_columns_the_user_chooses(means, header):
 def test_refusals_name_their_cause(means, lines, message):
     with pytest.raises(InputError, match=message):
         means(lines.replace(" ", "\n"), "qiskit")
+
+
+FRAME = pd.DataFrame([{"01": 2, "11": 1, "00": 1}, {"10": 4}])
+SHOTS = pd.DataFrame([[0, 1], [0, 1], [1, 1], [0, 0]])
+PAIRS = pd.DataFrame([("01", 2), ("11", 1), ("00", 1)])
+
+
+@pytest.mark.parametrize("ids", [range(2), range(4), range(40), ["s0", "s1"], ["a", "b"], [7, 3]])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda frame: frame.to_json(),
+        lambda frame: frame.to_json(orient="split"),
+        lambda frame: frame.fillna(0).to_json(orient="index"),
+        lambda frame: frame.assign(shots=4).to_json(),
+    ],
+)
+def test_pandas_json_is_read_the_right_way_round(means, ids, write):
+    frame = pd.concat([FRAME] * (len(ids) // 2)).set_axis(ids)
+    assert means(write(frame), "pennylane") == Z * (len(ids) // 2)
+
+
+@pytest.mark.parametrize("ids", [range(2), range(12), ["s0", "s1"]])
+def test_a_transposed_frame_may_have_totals(means, ids):
+    frame = pd.concat([FRAME] * (len(ids) // 2)).set_axis(ids).T
+    for each in (frame, frame.assign(Total=frame.sum(axis=1))):
+        assert means(each.to_csv(), "pennylane") == Z * (len(ids) // 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (SHOTS.reindex(columns=range(3), fill_value=0).to_csv(index=False), [0.5, -0.5, 1]),
+        ((1 - 2 * SHOTS).to_csv(index=False), Z[0]),
+        ((1.0 * SHOTS).to_csv(index=False, header=False, sep=" ", float_format="%.18e"), Z[0]),
+        ("0\n01\n01\n11\n00", Z[0]),
+        (PAIRS.to_csv(index=False), Z[0]),
+        (PAIRS.to_csv(), Z[0]),
+    ],
+)
+def test_numbered_headers_and_bits_as_floats(means, text, wanted):
+    assert means(text, "pennylane") == [wanted]
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "warning"),
+    [
+        ("0,1\n0,0\n0,0\n0,0", [[1, 0.5]], "may be the header"),
+        ('{"1": 4}', [[-1]], "eigenvalue +1"),
+        ('{"0": {"0": 3, "1": 1}, "1": {"0": 0, "1": 4}}', [[0.5], [-1]], "other way round"),
+        ("bitstring,count\n01,2\n11,1\n\n00,1", Z[:1], "line 4 are pooled"),
+    ],
+)
+def test_what_has_two_readings_is_named(means, warned, text, wanted, warning):
+    assert means(text, "pennylane") == wanted
+    assert warning in warned()
+
+
+@pytest.mark.parametrize("between", ["bitstring,count", "# circuit 1"])
+def test_circuits_with_no_ids_are_not_pooled(means, between):
+    with pytest.raises(InputError, match=r"line 4: .* may start another circuit"):
+        means(f"bitstring,count\n01,2\n11,1\n{between}\n10,4", "qiskit")
+    text = "id,bitstring,count\na,01,2\na,11,1\na,00,1\n# circuit 1\nb,10,4"
+    assert means(text, "pennylane") == Z

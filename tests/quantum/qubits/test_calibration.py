@@ -243,3 +243,33 @@ def test_the_sample_tables(shared):
     rates = sample("dead_pair", 2)
     assert_allclose((1 - rates[0]) * (1 - 2 * rates[3]), 0.978, atol=5e-4)
     assert sample("long_t2", 2)[1, 0] == 0
+
+
+@pytest.mark.parametrize(
+    "units", ["ns,us,%", "# ns,us,%", "[ns],(µs),%", "decay time,of a gate,bit flips\nns,us,%", "ns,us,%\ndecay time,of a gate,bit flips"]
+)
+def test_units_under_the_header_reach_the_noise(table, units):
+    rates, _ = table(f"T1,two_qubit_time,readout_error\n{units}\n" + "2000,0.2,0.1\n" * 4)
+    assert_allclose(rates[2:4], [[1 - np.exp(-0.1)] * 2, [0.001] * 2])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("T1 (us),Gate time\nns,ns\n2,2\n2,2", "has 'ns' below it"),
+        ("T1,Gate time\nps,ns\n2,2\n2,2", "unit that is not known"),
+        ("Gate time,CZ error\nns,x10^-3\n2,0.2\n2,0.2", "unit that is not known"),
+        (",0,1\nT1 (us),180,150\nGate time,300,300", "Transpose it"),
+        ("Qubit,5,6\nT1 (us),180,150\nGate time,300,300", "Transpose it"),
+    ],
+)
+def test_a_layout_that_cannot_be_used_names_its_cause(table, text, cause):
+    with pytest.raises(InputError, match=cause):
+        table(text)
+
+
+def test_an_index_numbers_the_qubits_unless_a_column_does(table):
+    rates, warned = table(",readout_error\n2,0.03\n1,0.02\n0,0.01")
+    assert rates[3].tolist() == [0.01, 0.02] and "taken for the qubits' numbers: 2, 1, 0" in warned
+    rates, warned = table(",Qubit,readout_error\n2,0,0.03\n1,1,0.02\n0,2,0.01")
+    assert rates[3].tolist() == [0.03, 0.02] and not warned

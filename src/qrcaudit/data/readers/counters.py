@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 
 import numpy as np
 
@@ -13,6 +14,13 @@ _FEWEST_ROWS = 12  # fewer values may rise by chance
 _CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ].*)?|\d\d?:\d\d.*")
 _TIME_NAME = re.compile(r"(?i)time|date|clock|elapsed|epoch|stamp")
 _EARLIEST_TIMESTAMP = 1e9  # in seconds since 1970
+_RANKED_ROWS = 500
+
+
+class Sign(Enum):
+    CERTAIN = auto()
+    DOUBTFUL = auto()  # it may be an input, and if it is not, it gives the class away
+    FAINT = auto()  # it may be an input, and the classes are mixed
 
 
 def is_stamp(joined: Joined, name: str) -> bool:
@@ -28,14 +36,15 @@ def is_stamp(joined: Joined, name: str) -> bool:
     return names or all(map(_CLOCK.fullmatch, values))
 
 
-def find_counters(x: Array, names: Sequence[str], labels: list[str]) -> dict[str, bool]:
-    """The columns that follow the rows' order, and whether each is beyond doubt no input."""
+def find_counters(x: Array, names: Sequence[str], labels: list[str]) -> dict[str, Sign]:
+    """The columns that follow the rows' order, and how surely each is no input."""
     if len(x) < _FEWEST_ROWS:
         return {}
-    classes = np.array(labels)
+    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     # Separate training and test parts may each be sorted.
-    changes = np.count_nonzero(classes[1:] != classes[:-1])
-    is_sorted = changes < min(3 * len(set(labels)), len(x) / 4)
+    changes = np.count_nonzero(np.diff(classes))
+    is_sorted = changes < min(3 * len(sizes), len(x) / 4)
+    in_blocks = is_sorted or 3 * changes < len(x) - sizes @ sizes / len(x)  # a third of chance
     found = {}
     for name, values in zip(names, x.T, strict=True):
         steps = np.diff(values)
@@ -43,19 +52,46 @@ def find_counters(x: Array, names: Sequence[str], labels: list[str]) -> dict[str
         is_whole = bool((values == values.round()).all())
         stamped = values.min() > _EARLIEST_TIMESTAMP or bool(_TIME_NAME.search(name))
         if is_whole and np.ptp(values) == len(x) - 1 and len(np.unique(values)) == len(x):
-            found[name] = True
+            found[name] = Sign.CERTAIN
         elif steady and is_sorted:
-            found[name] = is_whole or stamped
+            found[name] = Sign.CERTAIN if is_whole or stamped else Sign.DOUBTFUL
         elif is_sorted and stamped and (steps >= 0).all() and steps.any():
-            found[name] = False
+            found[name] = Sign.DOUBTFUL
+        elif (in_blocks or is_whole or stamped) and _follows_rows(values, steps, classes):
+            found[name] = Sign.DOUBTFUL if in_blocks else Sign.FAINT
     return found
 
 
-def refuse_doubtful(source: str, counters: dict[str, bool]) -> None:
+def _follows_rows(values: Array, steps: Array, classes: Array) -> bool:
+    """Whether the values go one way, but for ties, swaps, strays and fresh starts."""
+    moves = np.count_nonzero(steps)
+    if moves >= _FEWEST_ROWS - 1 and abs(np.sign(steps).sum()) >= 0.8 * moves:
+        return True
+    stride = 1 + len(values) // _RANKED_ROWS
+    values, classes = values[::stride], classes[::stride]
+    ordered = np.sort(values)
+    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    places = np.arange(len(values))
+    # An input that tells sorted classes apart rises from class to class, but not within one.
+    return (
+        _correlation(ranks, places, np.zeros_like(classes)) > 0.9
+        and _correlation(ranks, places, classes) > 0.75
+    )
+
+
+def _correlation(first: Array, second: Array, groups: Array) -> float:
+    """The size of the correlation within the groups."""
+    sizes = np.bincount(groups)[groups]
+    a, b = (each - np.bincount(groups, each)[groups] / sizes for each in (first, second))
+    return float(abs(a @ b) / (np.sqrt((a @ a) * (b @ b)) or 1.0))
+
+
+def refuse_doubtful(source: str, counters: dict[str, Sign]) -> None:
     """A swept setting rises as a counter does, and baselines that lack it would be handicapped."""
-    for name in (name for name, certain in counters.items() if not certain):
+    for name in (name for name, sign in counters.items() if sign is Sign.DOUBTFUL):
         raise InputError(
-            f"{source}: the rows are sorted by class and by column {name!r}, which may be an input "
-            "or only count the rows. Name what the reservoir was given with data.inputs.",
+            f"{source}: the rows are grouped by class, and follow the order of column {name!r}, "
+            "which may be an input or only count the rows. Name what the reservoir was given with "
+            "data.inputs.",
             "data.inputs",
         )

@@ -44,6 +44,9 @@ def _grid(content: Any, source: str, wishes: Wishes) -> list[list[Any]]:
     if isinstance(content, dict):
         data, names = content.get("data"), content.get("columns")
         if isinstance(names, list) and isinstance(data, list) and _all(data, list):
+            index = content.get("index")
+            if isinstance(index, list) and len(index) == len(data):
+                return [["", *names], *([key, *row] for key, row in zip(index, data, strict=True))]
             return [names, *data]
         if _all(content.values(), dict):
             return _of_records(_nested_records(content, wishes), source)

@@ -13,6 +13,7 @@ from qrcaudit.data.readers.cells import clean, decimal_marks, is_missing, is_num
 from qrcaudit.data.readers.delimited import Row
 from qrcaudit.data.readers.table import Table, fold, named_columns
 from qrcaudit.data.readers.transposed import is_transposed, turned
+from qrcaudit.data.readers.units import are_units, stated_units
 from qrcaudit.data.readers.wishes import NO_WISHES, Wishes
 
 LABEL_NAMES = ("label", "labels", "y", "class", "target")
@@ -41,18 +42,24 @@ def build_table(
     header, start = _find_header(source, cleaned, width, wishes)
     asides.skipped(source, cleaned[: start - bool(header)], "a title or a comment")
     repeats = [sample[start - 1][1]] if header else []
+    header_line = sample[start - 1][0] if header else 0
     if header:
         headings = sample[start : start + asides.heading_rows(cleaned[start:], numeric)]
         asides.skipped(source, headings, "units or descriptions")
         repeats += [cells for _, cells in headings]
         start += len(headings)
     marked_values = asides.marks_are_values(cleaned[start:], width)
-    body = _fitted_rows(source, chain(sample[start:], remaining), width, repeats, marked_values)
+    breaks: list[int] = []
+    rest = chain(sample[start:], remaining)
+    body = _fitted_rows(source, rest, width, repeats, marked_values, breaks)
     lines, texts = asides.without_summaries(source, *_read_body(source, body, width))
 
     pairs: list[tuple[str, str]] = []
     unnamed = []
-    for name, text in zip(header or [""] * width, texts, strict=True):
+    above = [cells for line, cells in cleaned if header_line != line < lines[0]]
+    stated = stated_units([cells for cells in above if len(cells) == width]) if header else {}
+    units = {}
+    for at, (name, text) in enumerate(zip(header or [""] * width, texts, strict=True)):
         name = " ".join(name.split())
         if _UNNAMED.fullmatch(name.lower()):
             if not text.replace("\0", "").strip():
@@ -60,6 +67,8 @@ def build_table(
             name = f"column {len(pairs) + 1}" if header else str(len(pairs) + 1)
             unnamed.append(name)
         pairs.append((name, text))
+        if at in stated:
+            units[name] = stated[at]
     index = []
     for name, text in pairs[:-1][:3] if header else []:
         values = [clean(cell) for cell in text.split("\0")]
@@ -76,6 +85,8 @@ def build_table(
         index=tuple(index),
         lines=np.array(lines),
         decimal_marks=marks or frozenset(".," if semicolons else ""),
+        units=units,
+        breaks=tuple(line for line in breaks if lines[0] < line < lines[-1]),
     )
 
 
@@ -165,7 +176,9 @@ def _find_header(
         else:
             new, old = _likeness(names, wishes), _likeness(found[0], wishes)
             after_comment = _is_comment(rows[found[1] - 1][1])
-            plausible = after_comment or (_are_names(names) and not commented)
+            plausible = after_comment or (
+                _are_names(names) and not commented and not are_units(names)
+            )
             if (
                 new[:2] > old[:2]
                 or (plausible and new >= old)
@@ -272,17 +285,26 @@ def _read_body(source: str, fitted: Iterator[Row], width: int) -> tuple[list[int
 
 
 def _fitted_rows(
-    source: str, rows: Iterable[Row], width: int, headings: list[list[str]], marked_values: bool
+    source: str,
+    rows: Iterable[Row],
+    width: int,
+    headings: list[list[str]],
+    marked_values: bool,
+    breaks: list[int],
 ) -> Iterator[Row]:
+    """The rows of values. The lines that may start another table are added to `breaks`."""
     repeats, comments = [], []
     for line, cells in rows:
         if cells in headings:  # files joined end to end repeat them
             repeats.append((line, cells[:3]))
+            breaks.append(line)
             continue
         if asides.is_marked(cells):
             partial = _is_comment(cells) and (len(cells) != width or not any(cells[1:]))
             if partial or not marked_values:
                 comments.append((line, cells[:3]))
+                if len(cells) != width or not any(map(is_number, cells[1:])):
+                    breaks.append(line)  # and not a row that was commented out
                 continue
         if len(cells) < width or any(map(str.strip, cells[width:])):
             raise InputError(

@@ -11,10 +11,11 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.core.reading import tell, warn
 from qrcaudit.data.readers.cells import listing
 from qrcaudit.data.readers.classes import check_present
-from qrcaudit.data.readers.counters import find_counters, is_stamp, refuse_doubtful
+from qrcaudit.data.readers.counters import Sign, find_counters, is_stamp, refuse_doubtful
 from qrcaudit.data.readers.joins import Joined
 from qrcaudit.data.readers.labels import TRAIN, part_named, split_part
 from qrcaudit.data.readers.layout import ID_NAME, LABEL_NAMES, counts_rows
+from qrcaudit.data.readers.placeholders import warn_of_placeholders
 from qrcaudit.data.readers.samples import Samples, in_part
 from qrcaudit.data.readers.summary import compact, strangers
 from qrcaudit.data.readers.table import Table, block_names, fold
@@ -80,19 +81,25 @@ def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Sam
     inputs = inputs or _remaining(joined, taken, notes)
     x = joined.numbers(inputs)
     counters = find_counters(x, inputs, labels)
-    if not roles.inputs and 0 < len(counters) < len(inputs):
+    counting = [name for name, sign in counters.items() if sign is not Sign.FAINT]
+    if not roles.inputs and 0 < len(counting) < len(inputs):
         refuse_doubtful(view.source, counters)
         notes += [
-            f"Column {name!r} only counts the rows, so it is not used as an input."
-            for name in counters
+            f"Column {name!r} only counts the rows, so it is not used as an input. If the "
+            "reservoir was given it, name the input columns."
+            for name in counting
         ]
-        x = x[:, [name not in counters for name in inputs]]
-        inputs = [name for name in inputs if name not in counters]
-    elif counters:
-        _warn_of_counters(view.source, "input", counters)
+        x = x[:, [name not in counting for name in inputs]]
+        inputs = [name for name in inputs if name not in counting]
+    kept = counting if roles.inputs else [name for name in inputs if name in counters]
+    _warn_of_counters(view.source, "input", kept)
+    warn_of_placeholders(view.source, x, inputs)
     measured = joined.numbers(features) if features else None
-    if measured is not None and (counters := find_counters(measured, features, labels)):
-        _warn_of_counters(view.source, "measured feature", counters)
+    if measured is not None:
+        counters = find_counters(measured, features, labels)
+        counting = [name for name, sign in counters.items() if sign is not Sign.FAINT]
+        _warn_of_counters(view.source, "measured feature", counting)
+        warn_of_placeholders(view.source, measured, features)
     columns = {
         "label": label,
         "inputs": inputs,
@@ -122,7 +129,9 @@ def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Sam
     )
 
 
-def _warn_of_counters(source: str, role: str, counters: dict[str, bool]) -> None:
+def _warn_of_counters(source: str, role: str, counters: list[str]) -> None:
+    if not counters:
+        return
     warn(
         f"{source}: the {role}(s) {listing(counters)} look like a count of the rows, and are kept. "
         "Where rows are sorted by class, such a column gives the class away."

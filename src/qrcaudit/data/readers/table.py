@@ -32,6 +32,9 @@ class Table:
     decimal_marks: frozenset[str] = frozenset()
     blocks: dict[str, tuple[int, ...]] = field(default_factory=dict)  # arrays' shapes, by key
     warnings: tuple[str, ...] = ()
+    units: dict[str, str] = field(default_factory=dict)  # by column, from a row of units
+    breaks: tuple[int, ...] = ()  # the lines of repeated headers and of remarks among the rows
+    line_notes: dict[int, str] = field(default_factory=dict)  # why a line has a blank cell
 
     def __len__(self) -> int:
         return self.rows
@@ -123,20 +126,28 @@ class Table:
         return column.astype(str).tolist()
 
     def records(self) -> list[dict[str, float | str]]:
-        """A dictionary for each row: numbers as floats, the rest as text, blanks left out."""
+        """A dictionary for each row: numbers as floats, the rest as text, blanks left out.
+
+        A row of units comes first, as in the file. An index that reads 0, 1, 2... is left out.
+        """
         records: list[dict[str, float | str]] = [{} for _ in range(self.rows)]
-        for name in self.names:
+        for name in self.columns:
             values = self.written(name)
+            if name in self.index and values == list(map(str, range(self.rows))):
+                continue
             marks = cells.decimal_marks(values) or self.decimal_marks
             for row, value in enumerate(values):
                 if cells.is_number(value) and not re.fullmatch(r"0\d+", value):
                     records[row][name] = cells.to_number(value, marks, self._namer(name), row)
                 elif not cells.is_missing(value):
                     records[row][name] = value
-        return records
+        return [{**self.units}, *records] if self.units else records
 
     def place(self, row: int, name: str) -> str:
-        line = "" if self.lines is None else f" (line {self.lines[row]})"
+        line = ""
+        if self.lines is not None:
+            note = self.line_notes.get(int(self.lines[row]))
+            line = f" (line {self.lines[row]}{f', where {note}' if note else ''})"
         return f"{self.source}, row {row + 1}{line}, column {name!r}"
 
     def _namer(self, name: str) -> Callable[[int], str]:

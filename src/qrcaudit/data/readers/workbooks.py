@@ -13,6 +13,7 @@ from qrcaudit.data.readers import limits
 from qrcaudit.data.readers.arrays import ARCHIVE_DAMAGE
 from qrcaudit.data.readers.cells import cell_text, listing
 from qrcaudit.data.readers.layout import build_table
+from qrcaudit.data.readers.sheet_marks import line_notes
 from qrcaudit.data.readers.table import Table, fold
 from qrcaudit.data.readers.text import open_file
 from qrcaudit.data.readers.wishes import Wishes
@@ -53,9 +54,11 @@ def read_workbook(path: Path, wishes: Wishes) -> Table:
     tell(f"{path}: the sheet {sheet.name!r} is read.")
     if not wishes.sheet and (hidden := [name for name in book.sheet_names if name not in visible]):
         warn(f"{path}: the hidden sheet(s) {listing(hidden)} are not read.")
+    notes = line_notes(path, sheet.name)
     rows = enumerate(sheet.to_python(), sheet.start[0] + 1)
     cells = ((line, list(map(cell_text, row))) for line, row in rows)
     table = build_table(str(path), cells, wishes=wishes)
+    table = replace(table, line_notes=notes)
     if len(sheets) == 1:
         return table
     reason = "the one with the named columns" if wishes.columns else "the largest"

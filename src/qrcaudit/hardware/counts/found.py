@@ -9,6 +9,7 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.data.readers.cells import listing
 
 MAX_BYTES = 500_000_000  # of a text file, and of the arrays packed inside it
 MAX_PYTHON_BYTES = 20_000_000  # Python's parser needs far more memory than JSON's
@@ -56,6 +57,11 @@ class Found:
 
     def warn(self, text: str) -> None:
         self.warnings.setdefault(text[:24], text)
+
+    def warn_of_unused(self, columns: Iterable[str], used: Iterable[str]) -> None:
+        known = set(used)
+        if unused := [name for name in columns if name not in known]:
+            self.warn(f"the column(s) {listing(unused)} are not used.")
 
     def fix(self, form: str, order: str) -> None:
         if self.order not in (None, order):

@@ -22,7 +22,13 @@ def spell_as_bits(found: Found) -> None:
         return
     if all(re.fullmatch("[rge]+", key) for key in keys):
         _spell_atoms(found, "".join(keys))
-    elif all(re.fullmatch(r"[-+]?1(\.0*)?", key) for key in keys) and keys != {"1"}:
+    elif keys == {"1"}:
+        if found.order is None:
+            found.warn(
+                "its only outcome is 1, which is read as the bit 1. If it is the eigenvalue +1 of "
+                "an observable, write it as +1."
+            )
+    elif all(re.fullmatch(r"[-+]?1(\.0*)?", key) for key in keys):
         found.warn(
             "its outcomes are the eigenvalues +1 and -1 of one observable. Each set of counts is "
             "read as a row of one qubit, whose Z0 is that observable's mean. For several qubits, "

@@ -197,7 +197,7 @@ def _search(value: Any, found: Found, depth: int, in_row: bool) -> Candidates:
 
 def _note_additions(result: dict[Any, Any], candidate: Candidate) -> None:
     """What a user has put into a vendor's result."""
-    names = [result[key] for key in ID_KEYS[1:] if key in result]
+    names = [result[key] for key in ID_KEYS[1:] if isinstance(result.get(key), str | int | float)]
     candidate.entries[0].id = str(names[0]) if names else None
     if others := [key for key in result if re.search("(?i)mitig|corrected|raw", str(key))]:
         candidate.warnings["additions"] = f"the vendor's own shots are read, not {listing(others)}."

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from qrcaudit.data.readers.table import Table
+from qrcaudit.hardware.counts import frames
 from qrcaudit.hardware.counts.bits import add_samples, as_numbers
 from qrcaudit.hardware.counts.found import Found, Reader
 from qrcaudit.hardware.counts.outcomes import key_text
@@ -29,7 +30,7 @@ def recognise(value: Any) -> tuple[Reader, Likeness] | None:
     if isinstance(value, dict):
         if set(map(type, value.values())) <= {int, float}:
             return _tally(value, add_tally)
-        for vendor in (ibm, cirq, pytket, braket, atoms):
+        for vendor in (ibm, cirq, pytket, braket, atoms, frames):
             if reader := vendor.reader_for(value):
                 return reader, Likeness.COUNTS
         if not any(isinstance(item, _NESTED) for item in value.values()):

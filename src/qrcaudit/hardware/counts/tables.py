@@ -32,10 +32,12 @@ _HEADING = re.compile(
     r"(?i)(?:(?:counts?|n|p|prob\w*)[ _(]?)?([|'\"]?[01][01 ]*|0x[\da-f]+)[>⟩')]?"
 )
 _PADDED = re.compile(r"0[01x ][\da-f ]*")
+_TOTAL = re.compile(r"(?i)(grand )?total|sum|all")
+_SIGNS = {"1", "-1"}
 
 
 def add_table(table: Table, found: Found) -> None:
-    table = _with_bitstring_header(table)
+    table = _with_plain_bits(_without_numbered_header(_with_bitstring_header(table), found))
     for name in filter(BASIS.fullmatch, table.columns):
         bases = sorted(set(table.written(name)))
         if len(bases) > 1 and all(re.fullmatch("(?i)[ixyz]+", basis) for basis in bases):
@@ -45,14 +47,103 @@ def add_table(table: Table, found: Found) -> None:
             )
     bits = _bit_columns(table)
     headed = [name for name in table.columns if table.header and _HEADING.fullmatch(name)]
+    if is_default_index(headed) and any(is_padded(table.written(name)) for name in headed):
+        headed = []  # pandas' names for a column of outcomes and one of counts
     if any(map(atoms.POST.fullmatch, table.columns)):
         used = _add_images(table, found)
+    elif numbered := _numbered_rows(table, bits, found):
+        first = next(iter(table.columns))
+        used = [first, *_add_transposed(table, table.text(first), numbered, found)]
     elif len(headed) > 1 and not set(headed) <= set(bits):
-        used = _add_wide(table, headed, found)
+        used = add_wide(table, headed, found)
     else:
         used = _add_long(table, bits, found)
-    if unused := [name for name in table.columns if name not in used]:
-        found.warn(f"the column(s) {listing(unused)} are not used.")
+    found.warn_of_unused(table.columns, used)
+
+
+def is_default_index(names: list[str]) -> bool:
+    return names == list(map(str, range(len(names))))
+
+
+def is_padded(cells: list[str]) -> bool:
+    """Whether a cell starts with a zero that no number would have."""
+    return any(map(_PADDED.fullmatch, cells))
+
+
+def are_outcomes(cells: list[str]) -> bool:
+    """Whether the cells are bitstrings of one length, or hexadecimal."""
+    if all(re.fullmatch(r"0x[\da-f]+", cell) for cell in cells):
+        return bool(cells)
+    return len(set(map(len, cells))) == 1 and not any(cell.strip("01 ") for cell in cells)
+
+
+def _without_numbered_header(table: Table, found: Found) -> Table:
+    """pandas heads unnamed columns with 0, 1, 2..., which look like values."""
+    if table.header or len(table) < 2:
+        return table
+    columns = [table.written(name) for name in table.columns]
+    heads = [cells.pop(0) for cells in columns]
+    if not is_default_index(heads):
+        return table
+    values = {cell.removesuffix(".0") for cells in columns for cell in cells}
+    are_shots = (len(heads) > 2 and values <= {"0", "1"}) or ("-1" in values and values <= _SIGNS)
+    if not are_shots and not any(map(is_padded, columns[:2])):
+        found.warn(
+            f"its first line, {','.join(heads)!r:.40}, is read as data, but may be the header "
+            "that pandas writes. If it is, remove it or give the columns names."
+        )
+        return table
+    found.tell("Its first line only numbers the columns.")
+    named = dict(zip(heads if are_shots else table.columns, map("\0".join, columns), strict=True))
+    lines = None if table.lines is None else table.lines[1:]
+    return replace(table, columns=dict(named), rows=len(table) - 1, header=are_shots, lines=lines)
+
+
+def _with_plain_bits(table: Table) -> Table:
+    """numpy.savetxt writes the bit 1 as 1.000000000000000000e+00."""
+    columns = dict(table.columns)
+    for name, column in table.columns.items():
+        if isinstance(column, str) and "e+00" in column[:40]:
+            cells = table.written(name)
+            if all(re.fullmatch(r"-?[01]\.0+e\+00", cell) for cell in set(cells)):
+                columns[name] = "\0".join(cell.partition(".")[0] for cell in cells)
+    return replace(table, columns=columns)
+
+
+def _numbered_rows(table: Table, bits: list[str], found: Found) -> list[str]:
+    """The columns 0, 1, 2... that each hold a row's counts, beside a column of outcomes."""
+    first, *others = table.columns
+    numbers = [name for name in others if not _TOTAL.fullmatch(name)]
+    if not table.header or len(numbers) < 2 or not all(map(str.isdecimal, numbers)):
+        return []
+    cells, is_named = table.written(first), bool(OUTCOME.fullmatch(first))
+    if is_padded(numbers) or not (is_named or first == "column 1") or not are_outcomes(cells):
+        return []
+    if len(set(cells)) < len(cells) or any(is_padded(table.written(name)) for name in numbers):
+        return []
+    if is_named or is_padded(cells) or not (bits or are_outcomes(numbers)):
+        return others
+    if not bits:
+        found.warn(
+            "its header is read as outcomes, and its first column as the ids of rows. If that "
+            "column holds the outcomes, name it 'bitstring'."
+        )
+    return []
+
+
+def _check_one_circuit(table: Table, found: Found) -> None:
+    """Lines with no id are pooled, so nothing between them may mark the start of a circuit."""
+    fix = "Tell the circuits apart by a column of row ids, named 'id'"
+    if table.breaks:
+        raise InputError(
+            f"{table.source}, line {table.breaks[0]}: a repeated header or a comment may start "
+            f"another circuit. {fix}, or remove the line if there is only one."
+        )
+    if table.lines is not None and len(table) > 2 and np.ptp(gaps := np.diff(table.lines)):
+        found.warn(
+            f"the lines before and after line {table.lines[gaps.argmax()] + 1} are pooled as one "
+            f"circuit. {fix}, if there are several."
+        )
 
 
 def _with_bitstring_header(table: Table) -> Table:
@@ -75,10 +166,14 @@ def _with_bitstring_header(table: Table) -> Table:
 def _bit_columns(table: Table) -> list[str]:
     """The columns that each hold one qubit's bit, in a table with a shot on each line."""
     names = [name for name in table.columns if _QUBIT.fullmatch(name) or name.isdecimal()]
-    if len(names) < 2 or (not table.header and len(table) < 3):
+    if (
+        len(names) < 2
+        or (are_outcomes(names) and is_padded(names))
+        or (not table.header and len(table) < 3)
+    ):
         return []
     values = {cell.removesuffix(".0") for name in names for cell in table.written(name)}
-    return names if values <= {"0", "1"} or values == {"1", "-1"} else []
+    return names if values <= {"0", "1"} or values == _SIGNS or values == {"-1"} else []
 
 
 def _counts(table: Table, name: str) -> list[float]:
@@ -124,6 +219,8 @@ def _add_images(table: Table, found: Found) -> list[str]:
     counters = [*filter(_SHOT.fullmatch, table.columns), *filter(_INDEX.fullmatch, table.index)]
     id_name = _id_column(table, [name for name in table.columns if name not in counters], found)
     ids = _ids(table, id_name) if id_name else [""] * len(table)
+    if not id_name:
+        _check_one_circuit(table, found)
     rows: dict[str, dict[str, list[str]]] = {}
     for image in images:
         for name, cell in zip(ids, table.text(image), strict=True):
@@ -135,7 +232,7 @@ def _add_images(table: Table, found: Found) -> list[str]:
     return [*images, *counters, id_name or ""]
 
 
-def _add_wide(table: Table, names: list[str], found: Found) -> list[str]:
+def add_wide(table: Table, names: list[str], found: Found) -> list[str]:
     """A line for each row, and a column for each bitstring."""
     others = [name for name in table.columns if name not in set(names)]
     # Probabilities may repeat the counts in columns of their own.
@@ -188,7 +285,8 @@ def _add_long(table: Table, bits: list[str], found: Found) -> list[str]:
     id_name = _id_column(table, names, found)
     names = [name for name in names if name != id_name]
     outcomes = table.text(outcome) if outcome else _joined_bits(table, bits, found)
-    if count is None and outcome and names and not counters:
+    by_shot = any(map(_SHOT.fullmatch, counters)) or (counters and len(set(outcomes)) < len(table))
+    if count is None and outcome and names and not by_shot:
         numeric = [n for n in names if all(is_number(c) or not c for c in table.written(n))]
         if len(numeric) > 1 and not id_name and len(set(outcomes)) == len(table):
             return [outcome, *_add_transposed(table, outcomes, numeric, found)]
@@ -216,6 +314,8 @@ def _add_long(table: Table, bits: list[str], found: Found) -> list[str]:
         )
     if count and count != named and table.header and any(map(str.isalpha, count)):
         found.warn(f"the column {count!r} is taken for the counts. Name it 'count' if it is.")
+    if not id_name:
+        _check_one_circuit(table, found)
     start = len(found.rows)
     if count:
         rows = _tallied(table, ids, outcomes, outcome or bits[0], count)
@@ -310,7 +410,13 @@ def _joined_bits(table: Table, names: list[str], found: Found) -> list[str]:
 
 def _add_transposed(table: Table, outcomes: list[str], names: list[str], found: Found) -> list[str]:
     """A line for each bitstring, and a column for each row."""
-    chosen = found.chosen(names)
+    _check_one_circuit(table, found)
+    chosen, used = found.chosen(names), names
+    if not chosen and _TOTAL.fullmatch(names[-1]):
+        values = _blanks_as_zeros(table, names, found).numbers(names)
+        if np.array_equal(values[:, :-1].sum(axis=1), values[:, -1]):
+            found.tell(f"The column {names[-1]!r} only adds up the others.")
+            names = names[:-1]
     if not chosen and len({re.sub(r"\d+", "", name) for name in names}) > 1:
         raise InputError(
             f"{table.source} holds several columns of numbers: {listing(names)}. Choose the counts "
@@ -319,7 +425,7 @@ def _add_transposed(table: Table, outcomes: list[str], names: list[str], found: 
     filled = _blanks_as_zeros(table, chosen or names, found)
     found.rows += [dict(zip(outcomes, _counts(filled, n), strict=True)) for n in chosen or names]
     found.form, found.ids = "a table with a column for each row", None if chosen else names
-    return names
+    return used
 
 
 def _tallied(

@@ -27,7 +27,8 @@ QUANTITIES = {
 }
 _SPELLINGS = {
     **QUANTITIES,
-    QUBIT: "qubits q qubitid qubitindex qubitnumber qubitno qubitname physicalqubit",
+    QUBIT: "qubits q qubitid qubitindex qubitnumber qubitno qubitname physicalqubit "
+    "| index indexlevel0 column1 | column2",  # the index that pandas writes
     OPERATIONAL: "",
     # A measured readout error already includes the decay and the faulty preparation before it.
     HARMLESS: "frequency frecuency freq qubitfrequency anharmonicity readoutlength readouttime "
@@ -98,17 +99,21 @@ def identify(text: str) -> Header:
     if name is None:
         _refuse_near_miss(text)
     if name not in QUANTITIES:
-        return Header(text, name)
+        return Header(text, name, rank=rank)
     header = Header(text, name, unit and unit_named(unit), 2 * rank + fidelity, fidelity)
     if unit and (header.unit is None or header.timed == (header.unit == "%")):
         raise InputError(f"The calibration's column {text!r} cannot be in {unit}.")
     return header
 
 
+def is_quantity(text: object) -> bool:
+    return _MEANINGS.get(_parse(str(text))[0], ("",))[0] in QUANTITIES
+
+
 def _refuse_near_miss(text: str) -> None:
     """Leaving out a column that is plainly meant would drop its noise."""
     before, bracket, _ = text.replace("[", "(").rpartition("(")
-    if bracket and _MEANINGS.get(_parse(before)[0], ("",))[0] in QUANTITIES:
+    if bracket and is_quantity(before):
         raise InputError(
             f"The calibration's column {text!r} has a unit that is not known. "
             "Put s, ms, us or ns in the brackets for a time, and % or nothing for an error."

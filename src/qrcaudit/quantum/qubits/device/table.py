@@ -21,6 +21,7 @@ from qrcaudit.quantum.qubits.device.headers import (
     QUBIT,
     Header,
     identify,
+    is_quantity,
     lowered,
     unit_named,
 )
@@ -39,7 +40,9 @@ _CHOOSE = "Choose other qubits with noise.qubits, as in qubits = [12, 13, 14]."
 
 class Calibration:
     def __init__(self, records: Any, count: int, chosen: Any = None) -> None:
-        rows = _without_units_row(_filled_cells(records))
+        rows = _filled_cells(records)
+        _refuse_transposed(rows)
+        rows = _without_units_row(rows)
         headers = [identify(text) for text in dict.fromkeys(key for row in rows for key in row)]
         self._rows = _by_qubit(rows, _only(headers, QUBIT))
         self.qubits = _choose(sorted(self._rows), count, chosen)
@@ -206,9 +209,23 @@ def _filled_cells(records: Any) -> list[Row]:
     return [{str(k): cell for k, cell in row.items() if not is_blank(cell)} for row in records]
 
 
+def _refuse_transposed(rows: list[Row]) -> None:
+    if any(map(is_quantity, {text for row in rows[:2] for text in row})):
+        return
+    firsts = (next(iter(row.values()), "") for row in rows)
+    if names := list(filter(is_quantity, firsts)):
+        raise InputError(
+            f"The calibration has {listing(names)} down its first column. Transpose it, so that "
+            "each qubit has a row and each quantity a column."
+        )
+
+
 def _without_units_row(rows: list[Row]) -> list[Row]:
     """A first row with no number is no qubit. Its units join the headers."""
-    if len(rows) < 2 or any(re.search(r"\d|^inf$", str(cell)) for cell in rows[0].values()):
+    cells = list(map(lowered, rows[0].values())) if len(rows) > 1 else ["0"]
+    # Beside a familiar unit, a digit may belong to another, such as x10^-3.
+    number = r"^[-+]?\.?\d+([.,]\d*)?$" if any(map(unit_named, cells)) else r"\d|^inf$"
+    if any(re.search(number, cell) for cell in cells):
         return rows
     names = {}
     for text, cell in rows[0].items():
@@ -255,6 +272,12 @@ def _by_qubit(rows: list[Row], header: Header | None) -> dict[int, Row]:
             "taken as qubits 0, 1, 2 and so on."
         )
         return dict(enumerate(rows))
+    if header.rank and numbers != list(range(len(rows))):
+        warn(
+            f"The calibration's index ({header.text!r}) is taken for the qubits' numbers: "
+            f"{shown(n for n in numbers if n is not None)}. Name the column 'Qubit' if it holds "
+            "them, and remove it if it does not."
+        )
     if cells[0] == "" and numbers[1] == 1 and 0 not in numbers:
         numbers[0] = 0  # some of IBM's tables leave it blank
     if skipped := [row for row, number in enumerate(numbers) if number is None]:
