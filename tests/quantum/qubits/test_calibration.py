@@ -246,7 +246,14 @@ def test_the_sample_tables(shared):
 
 
 @pytest.mark.parametrize(
-    "units", ["ns,us,%", "# ns,us,%", "[ns],(µs),%", "decay time,of a gate,bit flips\nns,us,%", "ns,us,%\ndecay time,of a gate,bit flips"]
+    "units",
+    [
+        "ns,us,%",
+        "# ns,us,%",
+        "[ns],(µs),%",
+        "decay time,of a gate,bit flips\nns,us,%",
+        "ns,us,%\ndecay time,of a gate,bit flips",
+    ],
 )
 def test_units_under_the_header_reach_the_noise(table, units):
     rates, _ = table(f"T1,two_qubit_time,readout_error\n{units}\n" + "2000,0.2,0.1\n" * 4)
