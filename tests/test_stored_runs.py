@@ -1,4 +1,4 @@
-"""A run of format 1 must open in every release, and resume."""
+"""A run of each stored format must open in every later release."""
 
 import json
 import shutil
@@ -38,6 +38,16 @@ def test_format_1_opens_whole(stored):
     assert "The store is sound" in cli("status", stored).out
     assert cli("report", stored).code == cli("export", stored).code == 0
     assert cli("audit", stored, "--policy", "certified-regimes").code == 0
+
+
+def test_format_2_opens_whole(tmp_path):
+    stored = shutil.copytree(FIXTURE.with_name("format-2"), tmp_path / "stored")
+    audit = audit_run(stored)
+    for part, rows in json.loads((stored / "expected.json").read_text()).items():
+        assert summary(audit)[part] == [pytest.approx(row) for row in rows]
+    assert any(found.appeal for found in audit.claims) and audit.plan.reading
+    assert "The store is sound" in cli("status", stored).out
+    assert cli("report", stored).code == cli("export", stored).code == 0
 
 
 def resumed(stored):

@@ -40,7 +40,7 @@ def test_scores_match_scikit_learn(finished):
         "balanced-accuracy": metrics.balanced_accuracy_score,
     }
     scores = [score for score in audit.scores if score.metric in oracles]
-    assert len(scores) == 21
+    assert len(scores) == 24
     for score in [score for score in scores if score.model in predictions]:
         each = [oracles[score.metric](labels, row) for row in predictions[score.model]]
         assert score.mean == pytest.approx(np.mean(each))

@@ -70,15 +70,16 @@ def test_require(run, requirement, code):
 
 
 def test_status_and_plan_count_the_same_tasks(run):
-    assert "25 of 25 tasks done" in cli("status", run[0]).out
-    assert "25 tasks in all" in cli("plan", run[0].parent / "study.toml").out
+    # Two models go on to a softmax readout in each of three replicates.
+    assert "31 of 31 tasks done" in cli("status", run[0]).out
+    assert "25 tasks, and then" in cli("plan", run[0].parent / "study.toml").out
 
 
 def test_export_is_tidy_and_holds_no_formula(run):
     assert cli("export", run[0]).code == 0
     with (run[0] / "export" / "replicates.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert len(rows) == 8 * 4 * 3
+    assert len(rows) == (8 + 2) * 4 * 3
     assert {row["grid_depth"] for row in rows} == {"2"}
     assert not any(row["model"].startswith("=") for row in rows)
     assert cli("export", run[0], "--format", "parquet").out.count(".parquet") >= 5

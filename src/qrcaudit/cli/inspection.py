@@ -51,7 +51,8 @@ def print_plan(study: str | None, jobs: int | None) -> None:
         print(f"{name:<22}{len(keys):>8,}{seconds:>12}  {engines}".rstrip())
     memory = max(each.memory for each in work.estimates.values())
     print(
-        f"\n{len(work.tasks):,} tasks in all. Estimate: about "
+        f"\n{len(work.tasks):,} tasks, and then any appeals and softmax readouts. "
+        "Estimate: about "
         f"{show_seconds(work.seconds(plan, workers))} "
         f"on {workers} worker(s), and up to {show_bytes(memory)} of memory a worker."
     )
