@@ -26,7 +26,7 @@ from qrcaudit.run.worker import Job, Result
 from qrcaudit.store.store import Store
 from qrcaudit.study.work import REVISION, Work
 
-# Called with the tasks ended, the tasks in all, and the estimate share of the time that is spent.
+# Called with the tasks ended, the tasks in all, and the estimated share of the time that is spent.
 Progress = Callable[[int, int, float], None]
 _LENDERS = 5
 _CRASH = "its worker process died, most likely from a lack of memory or a crash in compiled code"
