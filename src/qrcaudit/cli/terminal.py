@@ -35,7 +35,9 @@ def print_ladder(audit: Audit) -> None:
     remarks = [notice.text for notice in audit.notices if notice.first_screen]
     remarks += [analysis.headline for analysis in audit.analyses if analysis.headline]
     if audit.rule.policy != "calibrated":
-        remarks += [f"Not run: {a.title}. {a.not_run}" for a in audit.analyses if a.not_run]
+        remarks += [
+            f"Not run: {a.title.rstrip('?')}. {a.not_run}" for a in audit.analyses if a.not_run
+        ]
     if remarks:
         say("")
     for remark in remarks:
