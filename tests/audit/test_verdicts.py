@@ -82,10 +82,13 @@ def test_permuting_the_test_labels_changes_no_selection_or_prediction(tmp_path, 
 
 
 def test_a_real_gain_is_certified(tmp_path):
+    """No line separates a disc from the ring around it."""
+    x = np.random.default_rng(0).uniform(-1, 1, size=(600, 4))
+    np.savez(tmp_path / "disc.npz", x=x, y=(np.hypot(x[:, 0], x[:, 1]) < 0.8).astype(int))
     study = tiny(
-        replicates=6, data={"train": 600, "test": 597, "components": 8}, baselines={"linear": {}}
+        replicates=6, data={"datasets": [str(tmp_path / "disc.npz")]}, baselines={"linear": {}}
     )
-    assert claim(run_here(study, tmp_path), "linear").verdict == "advantage"
+    assert claim(run_here(study, tmp_path / "run"), "linear").verdict == "advantage"
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ def test_a_crashing_model_costs_about_one_process_for_each_of_its_tasks(tmp_path
     executor = Mortal(lambda _, job: any(t.model.path == "moody:Moody" for t in job.tasks))
     assert run_with(executor, tmp_path, monkeypatch).missing == 12
     assert executor.deaths == 12 + 1
-    assert executor.sent.total() == 36 + 3  # only the first job is done twice
+    planned, softmax, first_job = 36, 24, 3
+    assert executor.sent.total() == planned + softmax + first_job  # nothing else is done twice
 
 
 def test_a_worker_that_dies_once_fails_no_task(tmp_path, monkeypatch):

@@ -94,7 +94,7 @@ def test_broken_models_fail_alone_and_are_retried(tmp_path):
     assert "5 of them failed" in errors
     assert not json.loads(printed)["complete"]
     status = cli("status", out).out
-    assert "9 of 14 tasks done, 5 failed, 0 waiting" in status
+    assert "13 of 18 tasks done, 5 failed, 0 waiting" in status
     for mood, message in moods.items():
         assert message in next(line for line in status.splitlines() if line.startswith(mood))
     audit = audit_run(out)

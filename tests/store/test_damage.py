@@ -23,6 +23,7 @@ def study(*widths):
 
 
 STUDY = study(8)
+TASKS = 18  # two cells and the linear model, in three replicates, under ridge and softmax
 
 
 @pytest.fixture(scope="module")
@@ -68,19 +69,19 @@ def truncate(folder):
 
 
 DAMAGE = {
-    "truncated": (truncate, range(1, 9)),
-    "header": (lambda folder: overwrite(folder, 0, bytes(100)), [9]),
-    "application": (lambda folder: overwrite(folder, 68, b"junk"), [9]),
-    "first page": (lambda folder: overwrite(folder, 0, bytes(PAGE_BYTES)), [9]),
-    "index": (lambda folder: overwrite(folder, 5 * PAGE_BYTES, bytes(PAGE_BYTES)), [9]),
+    "truncated": (truncate, range(1, TASKS)),
+    "header": (lambda folder: overwrite(folder, 0, bytes(100)), [TASKS]),
+    "application": (lambda folder: overwrite(folder, 68, b"junk"), [TASKS]),
+    "first page": (lambda folder: overwrite(folder, 0, bytes(PAGE_BYTES)), [TASKS]),
+    "index": (lambda folder: overwrite(folder, 5 * PAGE_BYTES, bytes(PAGE_BYTES)), [TASKS]),
     "outcomes": (lambda folder: spoil(folder, "SELECT record FROM outcomes"), [0]),
     "predictions": (
         lambda folder: spoil(folder, "SELECT data FROM arrays WHERE name = 'predictions' LIMIT 1"),
-        [8],
+        [TASKS - 1],
     ),
-    "folds and labels": (lambda folder: spoil(folder, "SELECT record FROM records"), [9]),
-    "editions": (lambda folder: spoil(folder, "SELECT edition FROM plans"), [9]),
-    "plans": (lambda folder: spoil(folder, "SELECT plan FROM plans"), [9]),
+    "folds and labels": (lambda folder: spoil(folder, "SELECT record FROM records"), [TASKS]),
+    "editions": (lambda folder: spoil(folder, "SELECT edition FROM plans"), [TASKS]),
+    "plans": (lambda folder: spoil(folder, "SELECT plan FROM plans"), [TASKS]),
 }
 
 
@@ -105,7 +106,7 @@ def test_a_lost_history_is_never_passed_over(run):
     assert "Earlier versions of the study may be lost" in repair_store(run)
     with pytest.raises(WorkError, match="Repeat"):
         audit_run(run)
-    assert len(done(run)) == 9
+    assert len(done(run)) == TASKS
     assert "multiplicity correction may be too small" in run_here(STUDY, run).to_json()
     overwrite(run, 0, bytes(100))
     repair_store(run)
