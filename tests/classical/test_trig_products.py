@@ -108,10 +108,3 @@ def test_a_bad_setting_is_named(setting, value):
 @pytest.mark.parametrize("input_scale", [None, 0.6])
 def test_scikit_learn_accepts_it(input_scale):
     check_estimator(TrigProducts(6, input_scale, random_state=0), on_skip=None)
-
-
-@pytest.mark.parametrize("unit", [np.pi / 180, 0.37, 1e-4])
-def test_it_finds_angles_in_any_unit(unit):
-    angles = np.random.default_rng(0).uniform(0, 20, (600, 3))
-    y = np.cos(angles[:, 0]) + np.sin(angles[:, 1]) > 0
-    assert TrigProducts(6, None).fit(angles / unit, y).gain_ == pytest.approx(unit, rel=0.02)

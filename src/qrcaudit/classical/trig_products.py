@@ -20,9 +20,7 @@ from qrcaudit.classical.base import FeatureMap, in_blocks
 from qrcaudit.classical.selection import Pool
 from qrcaudit.core.fitting import Array, Cost
 
-# The usual encodings, and degrees.
-MULTIPLES = (1.0, 2.0, 0.5, math.pi, math.pi / 2, 2 * math.pi, math.pi / 180, math.pi / 90)
-_PERIODOGRAM = np.arange(0.5, 30, 0.2)  # in radians for each standard deviation of the inputs
+MULTIPLES = (1.0, 2.0, 0.5, math.pi, math.pi / 2, 2 * math.pi)  # the usual encodings
 _ROWS = 2048  # that the choice looks at
 _TRIAL_STEPS = 10  # greedy steps that judge a multiple
 _STEPS = 160  # further terms come from the families that these steps favoured
@@ -33,9 +31,8 @@ _COLUMNS, _PAIRED, _TRIPLED = 512, (24, 64), 10  # the most columns in terms of 
 class TrigProducts(FeatureMap):
     """The angles are `frequency` times the inputs.
 
-    With `input_scale=None` the inputs are taken as given, times one of `MULTIPLES` or the frequency
-    at which single columns follow the labels most. With a number they are
-    clipped to the training range, centred, and brought to that RMS, as a reservoir's are.
+    With `input_scale=None` the inputs are taken as given, times one of `MULTIPLES`. With a number
+    they are clipped to the training range, centred, and brought to that RMS, as a reservoir's are.
     After `fit`, `gain_` is the whole factor, and `terms_` is (width, 3 waves, 3).
     """
 
@@ -68,10 +65,7 @@ class TrigProducts(FeatureMap):
             gains = [self.frequency * self.input_scale * math.sqrt(x.shape[1]) / self.norm_]
         targets = np.eye(len(self.classes_), dtype=np.float32)[labels]
         rows = np.sort(self._stream("rows").permutation(len(x))[:_ROWS])
-        x, targets = self._centred(x[rows]), targets[rows] - targets.mean(axis=0)
-        if self.input_scale is None:
-            gains.append(_strongest_frequency(x[:1024, :12], targets[:1024]))
-        self._choose(x, targets, gains)
+        self._choose(self._centred(x[rows]), targets[rows] - targets.mean(axis=0), gains)
         waves = self.terms_[self.terms_[..., 0] > 0]
         self.cost_ = Cost(
             operations=3.0 * len(np.unique(waves, axis=0)) + len(waves) - self.width,
@@ -105,19 +99,6 @@ class TrigProducts(FeatureMap):
             share = usual.sum() / self.width
             choices.append((evidence + _WHOLE_SET * share * (share <= 1), order))
         self.terms_ = terms[max(choices, key=itemgetter(0))[1][: self.width]]
-
-
-def _strongest_frequency(x: Array, targets: Array) -> float:
-    """The peak of a periodogram, which finds angles in any unit."""
-    spread = float(np.median(x.std(axis=0))) or 1.0
-    scaled = np.clip((x - np.median(x, axis=0)) / spread, -1e3, 1e3).astype(np.float32)
-
-    def power(frequency: float) -> float:
-        waves = (wave(np.float32(frequency) * scaled) for wave in (np.sin, np.cos))
-        return float(sum(np.square(each.T @ targets).sum() for each in waves))
-
-    coarse = max(_PERIODOGRAM, key=power)
-    return float(max(coarse + np.linspace(-0.2, 0.2, 17), key=power)) / spread
 
 
 def _terms(columns: int, width: int) -> Array:
