@@ -108,3 +108,19 @@ def test_a_bad_setting_is_named(setting, value):
 @pytest.mark.parametrize("input_scale", [None, 0.6])
 def test_scikit_learn_accepts_it(input_scale):
     check_estimator(TrigProducts(6, input_scale, random_state=0), on_skip=None)
+
+
+@pytest.mark.parametrize("unit", [np.pi / 180, 0.37, 1e-4])
+def test_it_finds_angles_in_any_unit(unit):
+    angles = np.random.default_rng(0).uniform(0, 20, (600, 3))
+    y = np.cos(angles[:, 0]) + np.sin(angles[:, 1]) > 0
+    assert TrigProducts(6, None).fit(angles / unit, y).gain_ == pytest.approx(unit, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_fitted_frequency_does_not_displace_the_true_multiple(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-8, 8, (500, 5))
+    z = np.cos(2 * x)
+    y = z[:, 0] * z[:, 1] + z[:, 2] + 0.2 * rng.normal(size=500) > 0
+    assert TrigProducts(15, None, random_state=0).fit(x, y).gain_ == 2.0

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.scores import typical_settings
 from qrcaudit.core.fitting import Settings
-from qrcaudit.core.plan import APPEAL, SHARED_APPEAL, SOFTMAX, Arm, Cell, Stage
+from qrcaudit.core.plan import APPEAL, SHARED_APPEAL, SOFTMAX, SOFTMAX_CLAIMS, Arm, Cell, Stage
 from qrcaudit.stats.bounds import Contrast
 
 
@@ -26,7 +26,7 @@ def contender(evidence: Evidence, cell: Cell, claim: str | None, arm: Arm) -> Ar
     So the reservoir can meet baselines that bring their own loss, and "a linear model" includes
     logistic regression, without which ordered classes would mask one another.
     """
-    free = cell.softmax and claim in ("linear", "practical") and arm.model.readout.kind == "ridge"
+    free = cell.softmax and claim in SOFTMAX_CLAIMS and arm.model.readout.kind == "ridge"
     return evidence.staged(arm, Stage(SOFTMAX)) if free else arm
 
 

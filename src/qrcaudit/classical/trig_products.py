@@ -20,7 +20,10 @@ from qrcaudit.classical.base import FeatureMap, in_blocks
 from qrcaudit.classical.selection import Pool
 from qrcaudit.core.fitting import Array, Cost
 
-MULTIPLES = (1.0, 2.0, 0.5, math.pi, math.pi / 2, 2 * math.pi)  # the usual encodings
+# The usual encodings, and degrees.
+MULTIPLES = (1.0, 2.0, 0.5, math.pi, math.pi / 2, 2 * math.pi, math.pi / 180, math.pi / 90)
+_PERIODOGRAM = np.arange(0.5, 30, 0.2)  # in radians for each standard deviation of the inputs
+_FITTED = 10.0  # log-evidence that a fitted frequency needs, to displace a usual multiple
 _ROWS = 2048  # that the choice looks at
 _TRIAL_STEPS = 10  # greedy steps that judge a multiple
 _STEPS = 160  # further terms come from the families that these steps favoured
@@ -31,8 +34,9 @@ _COLUMNS, _PAIRED, _TRIPLED = 512, (24, 64), 10  # the most columns in terms of 
 class TrigProducts(FeatureMap):
     """The angles are `frequency` times the inputs.
 
-    With `input_scale=None` the inputs are taken as given, times one of `MULTIPLES`. With a number
-    they are clipped to the training range, centred, and brought to that RMS, as a reservoir's are.
+    With `input_scale=None` the inputs are taken as given, times one of `MULTIPLES` or the frequency
+    at which single columns follow the labels most. With a number they are clipped to the training
+    range, centred, and brought to that RMS, as a reservoir's are.
     After `fit`, `gain_` is the whole factor, and `terms_` is (width, 3 waves, 3).
     """
 
@@ -91,7 +95,12 @@ class TrigProducts(FeatureMap):
             pool = Pool(_products(angles, *_distinct(terms)), families, targets)
             return pool.select(min(self.width, _TRIAL_STEPS))[0], gain, terms, pool
 
-        _, self.gain_, terms, pool = max(map(attempt, gains), key=itemgetter(0))
+        best = max(map(attempt, gains), key=itemgetter(0))
+        if self.input_scale is None:
+            peak, blur = _strongest_frequency(x[:1024, :12], targets[:1024])
+            if attempt(peak)[0] > best[0] + _FITTED:  # the products then locate it more sharply
+                best = max(map(attempt, peak + blur * np.linspace(-1, 1, 13)), key=itemgetter(0))
+        _, self.gain_, terms, pool = best
         steps = min(self.width, _STEPS, len(x) // 2)
         choices = [pool.select(steps)]
         for usual in _usual_sets(terms, self.width):
@@ -99,6 +108,19 @@ class TrigProducts(FeatureMap):
             share = usual.sum() / self.width
             choices.append((evidence + _WHOLE_SET * share * (share <= 1), order))
         self.terms_ = terms[max(choices, key=itemgetter(0))[1][: self.width]]
+
+
+def _strongest_frequency(x: Array, targets: Array) -> tuple[float, float]:
+    """The peak of a periodogram, which finds angles in any unit, and how far it may be off."""
+    spread = float(np.median(x.std(axis=0))) or 1.0
+    scaled = np.clip((x - np.median(x, axis=0)) / spread, -1e3, 1e3).astype(np.float32)
+
+    def power(frequency: float) -> float:
+        waves = (wave(np.float32(frequency) * scaled) for wave in (np.sin, np.cos))
+        return float(sum(np.square(each.T @ targets).sum() for each in waves))
+
+    coarse = max(_PERIODOGRAM, key=power)
+    return float(max(coarse + np.linspace(-0.2, 0.2, 17), key=power)) / spread, 0.12 / spread
 
 
 def _terms(columns: int, width: int) -> Array:

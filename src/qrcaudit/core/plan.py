@@ -14,6 +14,7 @@ PRODUCT_STATE = "product-state"  # the control that keeps interaction, but no en
 SHIFTED = " (shifted)"
 # The stages that may follow a tuning task. The audit says which it needs.
 APPEAL, SHARED_APPEAL, SOFTMAX = "appeal", "shared appeal", "softmax"
+SOFTMAX_CLAIMS = ("linear", "practical")  # those that are not about equal readouts
 APPEAL_FACTOR = 4  # times the budget's trials
 _STAGE_REVISION = 1
 

@@ -9,7 +9,7 @@ from threading import RLock
 from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
 from qrcaudit.core.keys import key_of
-from qrcaudit.core.plan import CANDIDATE, SHIFTED, Arm, Cell, DataSummary, Plan
+from qrcaudit.core.plan import CANDIDATE, SHIFTED, SOFTMAX_CLAIMS, Arm, Cell, DataSummary, Plan
 from qrcaudit.core.reading import listening, warn
 from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import spelled
@@ -228,7 +228,7 @@ class _Planner:
                 candidate.qubits,
                 measured=maker is not self.simulated,
                 softmax=candidate.model.readout.kind == "ridge"
-                and any(entry.claim in ("linear", "practical") for entry in others),
+                and any(entry.claim in SOFTMAX_CLAIMS for entry in others),
             )
             yield cell
             if dataset.x_shift is not None:
