@@ -83,6 +83,14 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Dependence:
+    """Test rows that are consecutive steps, so that neighbouring errors are alike."""
+
+    horizon: int = 1
+    fresh: bool = False  # each replicate drew a series of its own
+
+
+@dataclass(frozen=True)
 class AnswerKey:
     """A test set's labels. They go from the data to the store, and only the audit reads them."""
 
@@ -93,6 +101,7 @@ class AnswerKey:
     offset: int = 0  # where these rows start among a model's predictions
     groups: Array | None = None
     parts: int = 1  # tasks whose test rows together are these rows, in each replicate
+    dependence: Dependence | None = None  # with it, `groups` joins the rows of one time step
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from qrcaudit.core import keys
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.data.timeline import Timeline
 from qrcaudit.targets.classes import Classes
 
 _FEWEST_PIXELS = 64
@@ -16,7 +17,8 @@ _FEWEST_PIXELS = 64
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Inputs in their natural shape, and labels as codes into `class_names`.
+    """Inputs in their natural shape, and labels: codes into `class_names`, or real values with a
+    column for each of `target_names`.
 
     A set with no test split of its own has an empty `x_test`; a study then draws its test rows
     once from `x_train`.
@@ -43,6 +45,8 @@ class Dataset:
         None  # a clause on a measured feature that knows other rows or drifts
     )
     input_names: tuple[str, ...] = ()
+    target_names: tuple[str, ...] = ()  # for real values, which have no `class_names`
+    timeline: Timeline | None = None  # its series take the place of groups
 
     def __post_init__(self) -> None:
         for part in ("train", "test", "shift"):
@@ -91,7 +95,7 @@ class Dataset:
     @cached_property
     def labels(self) -> Array:
         """The labels of all rows."""
-        return np.concatenate(self._parts("y")).astype(np.int64)
+        return np.concatenate(self._parts("y")).astype(float if self.target_names else np.int64)
 
     @cached_property
     def groups(self) -> Array | None:
@@ -116,6 +120,9 @@ class Dataset:
         """A hash of everything that affects a fold."""
         groups = [] if self.groups is None else [self.groups]
         sizes = np.array([len(self.x_train), len(self.x_test), self.classes], dtype=np.int64)
+        if line := self.timeline:
+            known = (line.steps, line.series, line.filled, line.label_inputs)
+            groups += [np.asarray(each, np.int64) for each in known]
         return keys.digest(sizes, *self._parts("x"), self.labels, *groups)
 
     def inputs(self, rows: Array) -> Array:

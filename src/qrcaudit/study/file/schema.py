@@ -12,6 +12,7 @@ from qrcaudit.targets.metrics import METRICS
 
 Metric: TypeAlias = Annotated[Literal[tuple(METRICS)], Word]  # type: ignore[valid-type]
 Claim = Annotated[words.Claim, Word]
+Steps = Annotated[int, Field(ge=0, le=10**9)]
 
 
 class Files(StudyTable):
@@ -22,7 +23,7 @@ class Files(StudyTable):
     test_path: Texts | None = None
     shift_path: Texts | None = None
     labels_path: str | None = None
-    label: str | None = None
+    label: str | list[str] | None = None
     inputs: Texts | None = None
     features: Texts | None = None
     id: str | None = None
@@ -31,6 +32,8 @@ class Files(StudyTable):
     sheet: str | None = None
     encoding: str | None = None
     classes: Texts | None = None
+    series: bool | None = None
+    time: str | None = None
 
 
 def _as_files(value: Any) -> Any:
@@ -54,6 +57,9 @@ class Data(Files):
     pca_rows: Annotated[Literal["train", "pool"], Word] = "train"
     signs: list[Literal[1, -1]] | None = None
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    horizon: Annotated[list[Steps], OneOrMore] = []
+    washout: Steps | None = None
+    delay: Annotated[int, Field(ge=0, le=1000)] | None = None
 
 
 class BudgetTable(StudyTable):
