@@ -10,7 +10,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,6 +20,7 @@ from qrcaudit.core.fitting import Array, Cost
 from qrcaudit.core.keys import stream
 
 _BLOCK_VALUES = 2**15  # a block of narrow rows stays in the cache
+_FARTHEST = 10.0  # standard deviations; the scores cap an error at the same distance
 
 
 class Model(BaseEstimator):
@@ -58,6 +59,21 @@ class Model(BaseEstimator):
         if len(self.classes_) < 2:
             raise InputError(f"{type(self).__name__} got 1 class; it needs at least 2.")
         return x, labels
+
+    def _learn_values(self, X: Any, y: Any) -> tuple[Array, Array]:
+        """The checked rows, and their targets standardized, as (rows, targets)."""
+        x, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
+        y = np.asarray(y, float)
+        self.target_mean_, self.target_scale_ = _location_and_scale(y)
+        return x, ((y - self.target_mean_) / self.target_scale_).reshape(len(y), -1)
+
+    def _learn_guide(self, X: Any, y: Any) -> tuple[Array, Array]:
+        """The checked rows, and columns to choose features by: one-hot classes, or tamed values."""
+        if are_values(y):
+            x, values = self._learn_values(X, y)
+            return x, tamed(values)
+        x, labels = self._learn_classes(X, y)
+        return x, np.eye(len(self.classes_))[labels]
 
     def _check_counts(self, *names: str, optional: bool = False) -> None:
         for name in names:
@@ -117,6 +133,52 @@ class Classifier(ClassifierMixin, Model):
 
     def _scores(self, X: Any) -> Array:
         raise NotImplementedError
+
+
+class Regressor(RegressorMixin, Model):
+    """A model that is fitted to standardized targets, and predicts in their units and shape."""
+
+    def predict(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return scores.reshape(-1, *self.target_mean_.shape) * self.target_scale_ + self.target_mean_
+
+    def _scores(self, X: Any) -> Array:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def are_values(y: Any) -> bool:
+    """Values come as floats, (rows, targets). Anything else holds classes."""
+    y = np.asarray(y)
+    return bool(y.ndim == 2 and y.dtype.kind == "f")
+
+
+def tamed(values: Array) -> Array:
+    """Standardized columns, with far values drawn in so that a few rows cannot decide a choice."""
+    for _ in range(32):  # drawing one in shrinks the spread, which exposes the next
+        mean, scale = _location_and_scale(values)
+        standard = (values - mean) / scale
+        values = np.clip(standard, -_FARTHEST, _FARTHEST)
+        if np.abs(standard).max() < 1.1 * _FARTHEST:
+            break
+    return standard
+
+
+def _location_and_scale(y: Array) -> tuple[Array, Array]:
+    constant = (y == y[0]).all(axis=0)
+    return np.where(constant, y[0], y.mean(axis=0)), np.where(constant, 1.0, y.std(axis=0))
+
+
+def gaussian_kernel(left: Array, right: Array, gamma: float) -> Array:
+    """exp(−gamma ‖l − r‖²) for each pair of rows."""
+    exponent = (2 * gamma * left) @ right.T
+    exponent -= gamma * np.square(left).sum(axis=1)[:, None]
+    exponent -= gamma * np.square(right).sum(axis=1)
+    return np.exp(exponent, out=exponent)
 
 
 def in_blocks(function: Callable[[Array], Array], x: Array, values_per_row: int) -> Array:
