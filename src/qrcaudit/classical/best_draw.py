@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from qrcaudit.classical.base import are_values, tamed
 from qrcaudit.classical.random_features import RandomFourierFeatures
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import seed_for
@@ -25,7 +26,11 @@ class BestDraw(TransformerMixin, BaseEstimator):
     random_state: int | None = None
 
     def fit(self, X: Array, y: Array) -> Self:
-        x, targets = X[:_ROWS], y[:_ROWS, None] == np.unique(y)
+        if are_values(y):
+            rows = slice(None, None, -(-len(X) // _ROWS))  # from the whole length of a series
+            x, targets = X[rows], tamed(y[rows])
+        else:
+            x, targets = X[:_ROWS], y[:_ROWS, None] == np.unique(y)
 
         def explained(drawn: Any) -> float:
             z = drawn.fit_transform(x)

@@ -45,7 +45,7 @@ class FeedbackEchoStateNetwork(EchoStateNetwork):
         self.iterations = iterations
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        x, labels = self._learn_classes(X, y)
+        x, targets = self._learn_guide(X, y)
         self._check_counts("width")
         self._check_counts("iterations", optional=True)
         self._check_numbers("input_scale", "learning_rate")
@@ -53,7 +53,7 @@ class FeedbackEchoStateNetwork(EchoStateNetwork):
         self._draw(u.shape[1])
         if self.spectral_radius >= STABILITY:
             self._refuse("spectral_radius", f"a number below the stability bound {STABILITY}")
-        change = self._train(u, np.eye(len(self.classes_), dtype=np.float32)[labels])
+        change = self._train(u, targets.astype(np.float32))
         self.feedback_ = change @ np.linalg.pinv(self.weights_)
         self.recurrent_ = self.recurrent_ + self.feedback_ @ self.weights_
         return self

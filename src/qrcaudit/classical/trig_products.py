@@ -16,8 +16,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from qrcaudit.classical.base import FeatureMap, in_blocks
-from qrcaudit.classical.selection import Pool
+from qrcaudit.classical.base import FeatureMap, are_values, in_blocks
+from qrcaudit.classical.selection import Pool, independent_outputs
 from qrcaudit.core.fitting import Array, Cost
 
 # The usual encodings, and degrees.
@@ -58,7 +58,7 @@ class TrigProducts(FeatureMap):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        x, labels = self._learn_classes(X, y)
+        x, targets = self._learn_guide(X, y)
         self._check_counts("width")
         self._check_numbers("frequency")
         self._learn_inputs(x)
@@ -67,9 +67,10 @@ class TrigProducts(FeatureMap):
         if self.input_scale is not None:
             self._check_numbers("input_scale")
             gains = [self.frequency * self.input_scale * math.sqrt(x.shape[1]) / self.norm_]
-        targets = np.eye(len(self.classes_), dtype=np.float32)[labels]
+        outputs = independent_outputs(targets) if are_values(y) else None
+        targets = targets.astype(np.float32)
         rows = np.sort(self._stream("rows").permutation(len(x))[:_ROWS])
-        self._choose(self._centred(x[rows]), targets[rows] - targets.mean(axis=0), gains)
+        self._choose(self._centred(x[rows]), targets[rows] - targets.mean(axis=0), gains, outputs)
         waves = self.terms_[self.terms_[..., 0] > 0]
         self.cost_ = Cost(
             operations=3.0 * len(np.unique(waves, axis=0)) + len(waves) - self.width,
@@ -85,14 +86,14 @@ class TrigProducts(FeatureMap):
     def _centred(self, x: Array) -> Array:
         return x if self.input_scale is None else np.clip(x, self.low_, self.high_) - self.mean_
 
-    def _choose(self, x: Array, targets: Array, gains: list[float]) -> None:
+    def _choose(self, x: Array, targets: Array, gains: list[float], outputs: float | None) -> None:
         ranked = _terms(min(x.shape[1], _COLUMNS), self.width)
 
         def attempt(gain: float) -> tuple[float, float, Array, Pool]:
             angles = np.remainder(gain * x, 2 * np.pi).astype(np.float32)
             terms = _placed(ranked, _telling_columns(angles, targets))
             families = np.unique(_codes(np.column_stack(_traits(terms))), return_inverse=True)[1]
-            pool = Pool(_products(angles, *_distinct(terms)), families, targets)
+            pool = Pool(_products(angles, *_distinct(terms)), families, targets, outputs)
             return pool.select(min(self.width, _TRIAL_STEPS))[0], gain, terms, pool
 
         best = max(map(attempt, gains), key=itemgetter(0))

@@ -1,7 +1,7 @@
 """Kernel ridge on the fidelity of the encoded states, with no reservoir.
 
 The states are products, so K(x, x') = Π_q |<ψ_q(x)|ψ_q(x')>|² at any number of qubits. With Y
-the centred one-hot labels, the weights are (K + strength · I)⁻¹ Y.
+the centred one-hot labels or the standardized values, the weights are (K + strength · I)⁻¹ Y.
 
 Beyond `EXACT_ROWS` training rows, and under shots, the model is built on random landmark rows L
 (Nyström): (K_nLᵀ K_nL + strength · K_LL) α = K_nLᵀ Y. Under shots each entry is a binomial
@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import blas, cho_factor, cho_solve
 
-from qrcaudit.classical.base import Classifier, in_blocks
+from qrcaudit.classical.base import Classifier, Model, Regressor, in_blocks
 from qrcaudit.classical.sampling import row_generators
 from qrcaudit.core.fitting import Array, Cost
 from qrcaudit.quantum.qubits.encodings import Encoding
@@ -32,7 +32,7 @@ _NOISE_PENALTY = 8.0  # scores on images change little from 2 to 30
 
 
 @dataclass(eq=False, repr=False)
-class QuantumKernel(Classifier):
+class FidelityKernel(Model):
     """`input_scale` is shared among the d inputs: each angle spreads by input_scale / √d."""
 
     qubits: int | None = None
@@ -42,8 +42,8 @@ class QuantumKernel(Classifier):
     shots: int | None = None
     random_state: Any = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        x, labels = self._learn_classes(X, y)
+    def _fit(self, x: Array, targets: Array, prior: Array) -> Self:
+        """`targets` are centred, and `prior` is what was taken from them."""
         self._check_numbers("input_scale", "strength")
         self._check_counts("qubits", "shots", optional=True)
         self._learn_inputs(x)
@@ -54,8 +54,7 @@ class QuantumKernel(Classifier):
         scale = self.input_scale * math.sqrt(sources.max() + 1) / rotations
         self.encoder_ = Encoding.fit(self.encoding, x, qubits, _UPLOADS, scale, self.seed_)
 
-        self.prior_ = np.bincount(labels) / len(labels)
-        targets = (np.eye(len(self.prior_)) - self.prior_)[labels]
+        self.prior_ = prior
         if self.shots is None and len(x) <= EXACT_ROWS:
             self.landmarks_ = self._states(x)
             self.dual_coef_ = _solve(self._gram(x), self.strength, targets)
@@ -132,6 +131,19 @@ class QuantumKernel(Classifier):
             return self._measured(x, self.landmarks_) @ self.dual_coef_ + self.prior_
 
         return in_blocks(scores, self._validated(X), len(self.dual_coef_))
+
+
+class QuantumKernel(FidelityKernel, Classifier):
+    def fit(self, X: Any, y: Any) -> Self:
+        x, labels = self._learn_classes(X, y)
+        prior = np.bincount(labels) / len(labels)
+        return self._fit(x, (np.eye(len(prior)) - prior)[labels], prior)
+
+
+class QuantumKernelRegressor(FidelityKernel, Regressor):
+    def fit(self, X: Any, y: Any) -> Self:
+        x, targets = self._learn_values(X, y)
+        return self._fit(x, targets, np.zeros(targets.shape[1]))
 
 
 def _fidelities(left: list[Array], right: list[Array]) -> Array:
