@@ -47,6 +47,7 @@ class Dataset:
     input_names: tuple[str, ...] = ()
     target_names: tuple[str, ...] = ()  # for real values, which have no `class_names`
     timeline: Timeline | None = None  # its series take the place of groups
+    reach: int = 0  # how many steps back the measured features are seen to depend on the inputs
 
     def __post_init__(self) -> None:
         for part in ("train", "test", "shift"):

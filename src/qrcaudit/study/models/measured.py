@@ -16,7 +16,7 @@ from qrcaudit.study.file.schema import Data, Study
 from qrcaudit.study.file.settings import known_names, refuse_overlap
 from qrcaudit.study.models.baselines import Entry, matched
 from qrcaudit.study.models.candidates import Candidate, readout_for
-from qrcaudit.study.models.screening import screened
+from qrcaudit.study.screens.screening import screened
 from qrcaudit.study.work import Work
 
 RECORDED = "qrcaudit.hardware.recorded:Recorded"

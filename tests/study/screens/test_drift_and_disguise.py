@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.study.models.screening import screened
+from qrcaudit.study.screens.screening import screened
 
 ROWS = 600
 CLOCK = np.linspace(-1, 1, ROWS)

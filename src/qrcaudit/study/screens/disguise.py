@@ -12,7 +12,7 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.data.readers.labels import recoded
-from qrcaudit.study.models.remainders import tamed
+from qrcaudit.study.screens.remainders import tamed
 
 _PREDICTED = 0.5  # the least R² on held-out rows
 _FOLDS, _FEWEST_ROWS, _LARGEST_CLASSES = 4, 12, 8

@@ -8,7 +8,7 @@ from scipy.linalg import expm
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
-from qrcaudit.study.models.hidden_memory import find_memory
+from qrcaudit.study.screens.hidden_memory import find_memory
 
 WARM_UP = 60
 

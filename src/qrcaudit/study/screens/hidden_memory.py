@@ -20,7 +20,7 @@ from math import exp, prod
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.study.models.remainders import centred, leading, own_basis, slow_waves, tamed, unit
+from qrcaudit.study.screens.remainders import centred, leading, own_basis, slow_waves, tamed, unit
 
 _FEWEST_ROWS = 60
 _LONGEST_LAG = 50

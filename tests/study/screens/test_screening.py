@@ -5,7 +5,7 @@ import pytest
 
 from qrcaudit.data.readers.files import load_files
 from qrcaudit.readout.design import Design
-from qrcaudit.study.models.screening import screened
+from qrcaudit.study.screens.screening import screened
 
 ROWS = 300
 DELAY = (

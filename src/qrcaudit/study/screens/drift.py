@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.study.models.remainders import leading, own_basis, slow_waves, tamed, unit
+from qrcaudit.study.screens.remainders import leading, own_basis, slow_waves, tamed, unit
 
 _FEWEST_ROWS, _MOST_INPUTS = 40, 128
 _WAVES = (1, 4, 16)  # a trend, and two kinds of wander
@@ -28,8 +28,14 @@ class Drift:
     feature: int
     certain: bool
 
-    def clause(self, name: str) -> str:
+    def clause(self, name: str, real_valued: bool = False) -> str:
         verb, follows = ("drifts", "can") if self.certain else ("may drift", "may")
+        if real_valued:
+            return (
+                f"the measured feature {name!r} {verb} with the row's place in the file, as the "
+                f"target does, so it {follows} tell the target by when a row was measured. "
+                "Measure the rows in a random order"
+            )
         return (
             f"the measured feature {name!r} {verb} with the row's place in the file, and the "
             f"classes come in blocks, so it {follows} tell the class by when a row was measured. "

@@ -1,0 +1,1 @@
+"""What features that were measured elsewhere give away before any model is trained."""
