@@ -36,7 +36,7 @@ FLAGS = {
     "check": "--label --inputs --features --out --json --id --split --test --shift --group "
     "--components --metric --replicates --trials --seed --alpha --margin --jobs "
     "--train --counts --bit-order --basis --qubits --observables --shots --folds --sheet "
-    "--encoding --classes",
+    "--encoding --classes --series --time --horizon --washout",
     "features": "--bit-order --qubits --angles --observables --shots --seed",
     "circuits": "--out --jobs --dialect",
 }

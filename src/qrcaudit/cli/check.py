@@ -31,6 +31,10 @@ _KEYS = {
     "sheet": "data.sheet",
     "encoding": "data.encoding",
     "classes": "data.classes",
+    "series": "data.series",
+    "time": "data.time",
+    "horizon": "data.horizon",
+    "washout": "data.washout",
     "test": "data.test_path",
     "shift": "data.shift_path",
     "components": "data.components",
@@ -55,7 +59,10 @@ def check(
     tables: Annotated[
         list[Path], typer.Argument(metavar="TABLE...", help="One table, or several to be joined.")
     ],
-    label: Annotated[str | None, option("The column of classes.", "COLUMN")] = None,
+    label: Annotated[
+        list[str] | None,
+        option("What to predict: a column of classes, or columns of values.", "COLUMNS"),
+    ] = None,
     inputs: Annotated[
         list[str] | None,
         option("What the reservoir was given, like 'x*'. [default: the rest]", "COLUMNS"),
@@ -66,7 +73,9 @@ def check(
     split: Annotated[str | None, option("A column that says train or test.", "COLUMN")] = None,
     test: Annotated[list[Path] | None, option("Your own test rows.", "FILE")] = None,
     shift: Annotated[list[Path] | None, option("A second, shifted test set.", "FILE")] = None,
-    group: Annotated[str | None, option("Rows that share it stay together.", "COLUMN")] = None,
+    group: Annotated[
+        str | None, option("Rows that share it stay together, or are one series.", "COLUMN")
+    ] = None,
     components: Annotated[
         int | None, option("Reduce the baselines' inputs by PCA, if the reservoir's were.")
     ] = None,
@@ -75,13 +84,20 @@ def check(
         int | None, option("Cross-fit in this many parts, so that every row is tested.")
     ] = None,
     metric: Annotated[
-        str | None, option("accuracy (default), macro-f1, balanced-accuracy, auroc or log-loss.")
+        str | None,
+        option(
+            "For classes: accuracy (default), macro-f1, balanced-accuracy, auroc or log-loss. "
+            "For values: mse (default) or mae."
+        ),
     ] = None,
     replicates: Annotated[int | None, option("Draws of the training rows. [default: 16]")] = None,
     trials: Annotated[int | None, option("Settings that a baseline tries. [default: 8]")] = None,
     seed: Annotated[int | None, option("[default: 0]")] = None,
     alpha: Annotated[float | None, option("The error rate of a verdict. [default: 0.05]")] = None,
-    margin: Annotated[float | None, option("The least gain that counts. [default: 0.01]")] = None,
+    margin: Annotated[
+        float | None,
+        option("The least gain that counts. [default: 0.01; for values 0.1, a tenth of the error]"),
+    ] = None,
     counts: Annotated[Path | None, option("Z-basis counts, in place of features.", "FILE")] = None,
     bit_order: BitOrder = None,
     basis: Bases = None,
@@ -93,12 +109,22 @@ def check(
     sheet: Annotated[str | None, option("The sheet of a spreadsheet.", "NAME")] = None,
     encoding: Annotated[str | None, option("The text's encoding, like cp932.", "NAME")] = None,
     classes: Annotated[list[str] | None, option("Every class, like NA,EU.", "LIST")] = None,
+    series: Annotated[
+        bool, typer.Option("--series", help="The rows are consecutive steps of a time series.")
+    ] = False,
+    time: Annotated[str | None, option("The dates or times of a time series.", "COLUMN")] = None,
+    horizon: Annotated[
+        list[str] | None, option("Predict the label this many steps ahead, like 1 or 1,6,24.", "H")
+    ] = None,
+    washout: Annotated[
+        int | None, option("Steps at the start of a series that are not scored.", "N")
+    ] = None,
 ) -> None:
     """Audit features that you measured, against baselines trained on the same inputs."""
     given = {
         flag: value
         for flag, value in locals().items()
-        if flag in (*_KEYS, "basis") and value not in (None, [])
+        if flag in (*_KEYS, "basis") and value not in (None, []) and value is not False
     }
     from qrcaudit.api import run_source
     from qrcaudit.study.file.load import load_study
@@ -113,15 +139,16 @@ def check(
 
 
 def _study(tables: list[Path], given: dict[str, Any]) -> dict[str, Any]:
+    if len(given.get("label", ())) == 1:
+        given["label"] = given["label"][0]
+    if "horizon" in given:
+        given["horizon"] = _whole_numbers("horizon", given["horizon"], "1,6,24")
     if "counts" in given:
         given["counts"] = basis_files(given["counts"], given.pop("basis", []))
         if "observables" in given:
             given["observables"] = observable_list(given["observables"])
         if "shots" in given:
-            words = ",".join(given["shots"]).replace(",", " ").split()
-            if any(word.startswith("0") for word in words):
-                raise InputError("Write --shots with no thousands separator, as in 64,1024.")
-            given["shots"] = [int(word) if word.isdecimal() else word for word in words]
+            given["shots"] = _whole_numbers("shots", given["shots"], "64,1024")
     elif "features" not in given:
         raise InputError(
             "Name the measured columns with --features, as in --features 'q*', or give a file "
@@ -141,6 +168,14 @@ def _study(tables: list[Path], given: dict[str, Any]) -> dict[str, Any]:
             table = table.setdefault(parent, {})
         table[last] = value
     return study
+
+
+def _whole_numbers(flag: str, lists: list[str], example: str) -> list[int | str]:
+    """Any other word is kept, for the study to accept or refuse."""
+    words = ",".join(lists).replace(",", " ").split()
+    if any(word.startswith("0") and word != "0" for word in words):
+        raise InputError(f"Write {_flag(flag)} with no thousands separator, as in {example}.")
+    return [int(word) if word.isdecimal() else word for word in words]
 
 
 def _flag(name: str) -> str:

@@ -119,7 +119,7 @@ def test_groups_share_one_numbering_with_the_shifted_set(save):
     ("frame", "options", "message"),
     [
         (FRAME, {"inputs": "x*,q0"}, "'q0' is used both as a measured feature and as an input"),
-        (FRAME, {"label": "x0", "inputs": "x1"}, "looks continuous"),
+        (FRAME, {"label": "x0", "inputs": "x1", "target": "classes"}, "looks continuous"),
         (FRAME, {"label": "id"}, "looks like an id"),
         (FRAME.assign(y=FRAME.y.mask(FRAME.index == 4)), {}, r"row 5 \(line 6\), column 'y'"),
         (FRAME.assign(part=[0, 1] * 30), {"split": "part"}, "'0' does not say which part"),

@@ -44,6 +44,11 @@ def clean(cell: str) -> str:
     return cell.strip()
 
 
+def cleaned(joined: str) -> list[str]:
+    """The clean cells of a column, from its cells joined by NUL."""
+    return list(map(clean if _NEEDS_CLEANING.search(joined) else str.strip, joined.split("\0")))
+
+
 def cell_text(value: Any) -> str:
     if isinstance(value, float):
         text = repr(value)
@@ -96,9 +101,22 @@ def to_numbers(joined: str, file_marks: frozenset[str], place: Callable[[int], s
             quick = None
         if quick is not None:
             return quick
-    cells = [clean(cell) for cell in joined.split("\0")]
+    cells = cleaned(joined)
     marks = decimal_marks(cells) or file_marks
     return np.array([to_number(cell, marks, place, row) for row, cell in enumerate(cells)])
+
+
+def to_numbers_with_gaps(
+    joined: str, file_marks: frozenset[str], place: Callable[[int], str]
+) -> Array:
+    """As `to_numbers`, with NaN for each missing value."""
+    cells = cleaned(joined)
+    rows = [row for row, cell in enumerate(cells) if cell not in _MISSING]
+    values = np.full(len(cells), np.nan)
+    if rows:
+        present = "\0".join([cells[row] for row in rows])
+        values[rows] = to_numbers(present, file_marks, lambda at: place(rows[at]))
+    return values
 
 
 def _convert(joined: str) -> Array | None:

@@ -17,28 +17,35 @@ _PLACEHOLDERS = {"none", "null", "nan", "nil", "missing", "unknown", "undefined"
 _KEY = "data.classes"
 
 
-def check_present(labels: list[str], named: Sequence[str], place: Callable[[int], str]) -> None:
-    """Refuse a missing label. NA or None is a class if the study lists it."""
+def marks_missing(labels: list[str], named: Sequence[str]) -> list[str]:
+    """The spellings that stand for no label. NA or None is a class if the study lists it."""
     distinct = dict.fromkeys(labels)
     # Beside Mild and Severe, None is one more word; beside other labels it is Python's.
-    worded = all(label.istitle() for label in distinct)
-    for label in distinct:
-        if label not in named and (is_missing(label) or (label == "None" and not worded)):
-            where = place(labels.index(label))
-            if not label:
-                raise missing_value(where)
-            raise InputError(
-                f"{where}: {label!r} marks a missing label, in {labels.count(label):,} row(s). "
-                "Fill them in, or remove them. If it is a class, list every class with "
-                f"{_KEY}, as in {','.join(list(distinct)[:5])}.",
-                _KEY,
-            )
+    worded = all(label.istitle() for label in distinct if label)
+    return [
+        label
+        for label in distinct
+        if label not in named and (is_missing(label) or (label == "None" and not worded))
+    ]
+
+
+def check_present(labels: list[str], named: Sequence[str], place: Callable[[int], str]) -> None:
+    for label in marks_missing(labels, named):
+        where = place(labels.index(label))
+        if not label:
+            raise missing_value(where)
+        raise InputError(
+            f"{where}: {label!r} marks a missing label, in {labels.count(label):,} row(s). "
+            "Fill them in, or remove them. If it is a class, list every class with "
+            f"{_KEY}, as in {','.join(list(dict.fromkeys(labels))[:5])}.",
+            _KEY,
+        )
 
 
 def class_keys(labels: Sequence[str], named: Sequence[str], source: str) -> dict[str, str]:
     """For each spelling, a key that the spellings of one class share. Merges are announced."""
     counts = Counter(labels)
-    keys = _without_slips({label: _value(label) for label in counts})
+    keys = _without_slips({label: value_key(label) for label in counts})
     if named:
         keys = {label: _listed(label, named, source) for label in counts}
     elif _case_matters(keys):
@@ -59,7 +66,7 @@ def class_keys(labels: Sequence[str], named: Sequence[str], source: str) -> dict
     return keys
 
 
-def _value(label: str) -> str:
+def value_key(label: str) -> str:
     """The key under which +1, 1.0 and 1e0 are equal. Leading zeros count, as in bitstrings."""
     folded = key(label)
     if not _NUMBER.fullmatch(folded) or re.fullmatch(r"\d+e\d+", folded):  # 1e2 may be a code
@@ -97,15 +104,15 @@ def _case_matters(keys: dict[str, str]) -> bool:
 
 
 def _listed(label: str, named: Sequence[str], source: str) -> str:
-    found = [label] if label in named else [n for n in named if _value(n) == _value(label)]
+    found = [label] if label in named else [n for n in named if value_key(n) == value_key(label)]
     if len(found) != 1:
         raise InputError(
             f"{source}: the label {label!r} is not one of {_KEY} ({listing(named)}). Add it "
             "there, or correct it.",
             _KEY,
         )
-    alone = sum(_value(name) == _value(label) for name in named) == 1
-    return _value(label) if alone else f"{_value(label)} {found[0]}"
+    alone = sum(value_key(name) == value_key(label) for name in named) == 1
+    return value_key(label) if alone else f"{value_key(label)} {found[0]}"
 
 
 def _warn_of_doubts(keys: dict[str, str], counts: Counter[str], source: str) -> None:

@@ -8,11 +8,14 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.data.readers.cells import clean
+from qrcaudit.data.readers.dates import is_date
 from qrcaudit.data.readers.joins import Joined
 
 _FEWEST_ROWS = 12  # fewer values may rise by chance
 _CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ].*)?|\d\d?:\d\d.*")
 _TIME_NAME = re.compile(r"(?i)time|date|clock|elapsed|epoch|stamp")
+_STEP_NAME = re.compile(r"(?i)(t|steps?|years?)( ?[(\[_/].*)?")
 _EARLIEST_TIMESTAMP = 1e9  # in seconds since 1970
 _RANKED_ROWS = 500
 
@@ -23,11 +26,32 @@ class Sign(Enum):
     FAINT = auto()  # it may be an input, and the classes are mixed
 
 
-def is_stamp(joined: Joined, name: str) -> bool:
-    """Whether the column holds dates, times of day, or a different name for each row."""
+def is_dated(joined: Joined, name: str) -> bool:
+    """Whether the column starts with dates or times of day."""
     column = joined.view.columns[name]
     if not isinstance(column, str):
         return bool(column.dtype.kind == "M")
+    return all(is_date(clean(cell)) for cell in column[:500].split("\0")[:5])
+
+
+def is_timed(joined: Joined, name: str) -> bool:
+    """Whether the column holds dates, or has the name of a time and numbers that mostly rise."""
+    if is_dated(joined, name):
+        return True
+    if not (_TIME_NAME.search(name) or _STEP_NAME.fullmatch(name)):
+        return False
+    try:
+        moves = np.sign(np.diff(joined.numbers([name])[:, 0]))
+    except InputError:
+        return False
+    return bool(moves.sum() >= 0.8 * max(_FEWEST_ROWS, int(np.count_nonzero(moves))))
+
+
+def is_stamp(joined: Joined, name: str) -> bool:
+    """Whether the column holds dates, times of day, or a different name for each row."""
+    column = joined.view.columns[name]
+    if (dated := is_dated(joined, name)) or not isinstance(column, str):
+        return dated
     first = column[:80].split("\0")[0].strip()
     if not (_CLOCK.fullmatch(first) or first[:1].isalpha()):
         return False
@@ -36,10 +60,15 @@ def is_stamp(joined: Joined, name: str) -> bool:
     return names or all(map(_CLOCK.fullmatch, values))
 
 
-def find_counters(x: Array, names: Sequence[str], labels: list[str]) -> dict[str, Sign]:
-    """The columns that follow the rows' order, and how surely each is no input."""
+def find_counters(x: Array, names: Sequence[str], labels: list[str] | None) -> dict[str, Sign]:
+    """The columns that follow the rows' order, and how surely each is no input.
+
+    With no classes in `labels`, a rising column is a sweep or a trend, unless it numbers the rows.
+    """
     if len(x) < _FEWEST_ROWS:
         return {}
+    if labels is None:
+        return {n: Sign.CERTAIN for n, v in zip(names, x.T, strict=True) if _numbers_rows(v)}
     _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     # Separate training and test parts may each be sorted.
     changes = np.count_nonzero(np.diff(classes))
@@ -51,7 +80,7 @@ def find_counters(x: Array, names: Sequence[str], labels: list[str]) -> dict[str
         steady = bool((steps > 0).all() or (steps < 0).all())
         is_whole = bool((values == values.round()).all())
         stamped = values.min() > _EARLIEST_TIMESTAMP or bool(_TIME_NAME.search(name))
-        if is_whole and np.ptp(values) == len(x) - 1 and len(np.unique(values)) == len(x):
+        if _numbers_rows(values):
             found[name] = Sign.CERTAIN
         elif steady and is_sorted:
             found[name] = Sign.CERTAIN if is_whole or stamped else Sign.DOUBTFUL
@@ -60,6 +89,12 @@ def find_counters(x: Array, names: Sequence[str], labels: list[str]) -> dict[str
         elif (in_blocks or is_whole or stamped) and _follows_rows(values, steps, classes):
             found[name] = Sign.DOUBTFUL if in_blocks else Sign.FAINT
     return found
+
+
+def _numbers_rows(values: Array) -> bool:
+    if np.ptp(values) != len(values) - 1 or (values != values.round()).any():
+        return False
+    return len(np.unique(values)) == len(values)
 
 
 def _follows_rows(values: Array, steps: Array, classes: Array) -> bool:

@@ -10,10 +10,8 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
-from qrcaudit.core.reading import tell, warn
+from qrcaudit.core.reading import warn
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.data.readers.cells import listing, shorten
-from qrcaudit.data.readers.classes import class_keys
 from qrcaudit.data.readers.labels import (
     SHIFT,
     TEST,
@@ -21,15 +19,16 @@ from qrcaudit.data.readers.labels import (
     disguise_notes,
     disguised,
     encode,
-    encode_classes,
 )
 from qrcaudit.data.readers.roles import Patterns, Roles
 from qrcaudit.data.readers.samples import Samples, in_part
+from qrcaudit.data.readers.series import arrange
 from qrcaudit.data.readers.sources import Reader
-from qrcaudit.data.readers.summary import abridged
 from qrcaudit.data.readers.tables import is_workbook
+from qrcaudit.data.readers.targets import Kind, Targets, describe, read_targets
 from qrcaudit.data.readers.text import PathLike
 from qrcaudit.data.readers.wishes import Wishes
+from qrcaudit.data.timeline import Timeline
 
 Paths = PathLike | Sequence[PathLike]
 
@@ -40,7 +39,7 @@ def load_files(
     name: str,
     *,
     path: Paths,
-    label: str | None = None,
+    label: Patterns | None = None,
     inputs: Patterns | None = None,
     features: Patterns | None = None,
     id: str | None = None,
@@ -52,13 +51,21 @@ def load_files(
     sheet: str | None = None,
     encoding: str | None = None,
     classes: Sequence[str] | None = None,
+    target: Kind | None = None,
+    series: bool = False,
+    time: str | None = None,
+    ahead: bool = False,
 ) -> Dataset:
     """Load tables, arrays, IDX files, CIFAR batches or folders of images.
 
-    `label`, `id`, `group` and `split` each name a column, and `inputs` and `features` several.
+    `id`, `group` and `split` each name a column, and `label`, `inputs` and `features` one or more.
     `labels` is a file of labels for `path`. `test` and `shift` are read as `path` is.
     `sheet` chooses among a spreadsheet's sheets, `encoding` is that of text files, and `classes`
-    lists the classes as they are spelled.
+    lists the classes as they are spelled. Without `target`, the labels show which kind they are.
+
+    With `series` the rows are consecutive steps, and with `time` they follow that column; `group`
+    then tells several series apart. `ahead` says that the label is forecast at least one step
+    ahead, so that it may be an input too.
     """
     files = [file for paths in (path, test, shift, labels) if paths for file in _paths(name, paths)]
     if sheet and not any(map(is_workbook, files)):
@@ -66,8 +73,9 @@ def load_files(
     classes = [classes] if isinstance(classes, str) else classes or ()
     if len(classes) == 1:
         classes = [word.strip() for word in classes[0].split(",")]
-    roles = Roles(label, inputs, features, id, group, split)
-    reader = Reader(roles, Wishes(sheet=sheet, encoding=encoding), classes)
+    series = bool(series or time or ahead)
+    roles = Roles(label, inputs, features, id, group, split, time, series, ahead)
+    reader = Reader(roles, Wishes(sheet=sheet, encoding=encoding), target)
     pieces = reader.read(_paths(name, path), Path(labels) if labels else None)
     for part, word, paths in ((TEST, "test", test), (SHIFT, "shift", shift)):
         if not paths:
@@ -79,7 +87,8 @@ def load_files(
             if len(np.unique(piece.parts)) > 1 or (piece.parts != TRAIN).any():
                 raise InputError(f"{piece.source} has its own split. Give {word} rows alone.")
             pieces.append(replace(piece, parts=in_part(part, len(piece.x))))
-    return _assemble(name, pieces, split, classes)
+    _check_alike(pieces)
+    return _assemble(name, pieces, roles, read_targets(pieces, target, classes, series))
 
 
 def _paths(name: str, paths: Paths) -> list[Path]:
@@ -92,75 +101,97 @@ def _paths(name: str, paths: Paths) -> list[Path]:
     return found
 
 
-def _assemble(
-    name: str, pieces: list[Samples], split: str | None, classes: Sequence[str]
-) -> Dataset:
+def _assemble(name: str, pieces: list[Samples], roles: Roles, targets: Targets) -> Dataset:
     first = pieces[0]
-    _check_alike(pieces)
-    parts = np.concatenate([piece.parts for piece in pieces])
-    if not (parts == TRAIN).any() or (split and (parts == TRAIN).all()):
+    x, measured, ids, parts = (_gathered(pieces, f) for f in ("x", "measured", "ids", "parts"))
+    y, groups = targets.values, _group_codes(name, _gathered(pieces, "groups"))
+    notes = [warning for piece in pieces for warning in piece.warnings]
+    input_names, timeline = first.input_names, None
+    if roles.series:
+        filled = np.asarray(np.isnan(y).any(axis=1))
+        others = [column for column in input_names if column not in first.label_names]
+        blocks = [(x, others), (y, targets.names), (measured, first.measured_names)]
+        line = arrange(pieces, parts, groups, [block for block in blocks if block[1]])
+        x, input_names, places = _with_labels(x, first, targets)
+        timeline = Timeline(line.steps, line.series, filled[line.rows], places)
+        order, groups, notes = line.rows, None, notes + line.notes
+    else:
+        order = np.argsort(parts, kind="stable")
+    if not np.array_equal(order, np.arange(len(parts))):
+        x, y, parts = x[order], y[order], parts[order]
+        measured, ids, groups = (
+            None if each is None else np.asarray(each)[order] for each in (measured, ids, groups)
+        )
+    if not (parts == TRAIN).any() or (roles.split and (parts == TRAIN).all()):
         lacking = "test" if (parts == TRAIN).any() else "training"
         raise InputError(f"{first.source} has no {lacking} rows. Check its split, or leave it out.")
-    order = np.argsort(parts, kind="stable")
 
-    def gathered(field: str) -> Any:
-        values = [getattr(piece, field) for piece in pieces]
-        if any(value is None for value in values):
-            return None
-        if isinstance(values[0], list):
-            texts = [text for value in values for text in value]
-            return [texts[row] for row in order]
-        joined = np.concatenate(values) if len(values) > 1 else values[0]
-        return joined if (np.diff(order) > 0).all() else joined[order]
-
-    x = _plain(gathered("x"), first.source)
-    labels = gathered("labels")
-    keys = class_keys(labels, classes, first.source)
-    y, class_names = encode_classes(labels, first.source, keys.__getitem__)
-    measured, groups, ids = gathered("measured"), gathered("groups"), gathered("ids")
-    parts = parts[order]
-    _tell_classes(name, y, class_names, parts)
-    group_codes, group_names = encode(groups) if groups else (None, ())
-    if groups and (merged := len(set(groups)) - len(group_names)):
-        warn(
-            f"{name}: {merged:,} group name(s) are merged with others that differ only in "
-            "letter case or spelling."
-        )
-    notes = [warning for piece in pieces for warning in piece.warnings]
-    notes += _absent_classes(y, parts, class_names)
-    if x.ndim == 2:
-        notes += disguise_notes("input", _given_away(x, first.input_names, y, parts))
-    telling = () if measured is None else _given_away(measured, first.measured_names, y, parts)
-    notes += disguise_notes("measured feature", telling)
+    x, real = _plain(x, first.source), not targets.class_names
+    y = _plain(y, first.source) if real else y[:, 0].astype(np.int64)
+    notes += describe(name, first.source, targets, y, parts)
+    telling: tuple[str, ...] = ()
+    if not roles.ahead:  # the present label is no secret from a forecast
+        if x.ndim == 2:
+            notes += disguise_notes("input", _given_away(x, input_names, y, parts), real)
+        if measured is not None:
+            telling = _given_away(measured, first.measured_names, y, parts)
+            notes += disguise_notes("measured feature", telling, real)
 
     fields: dict[str, Any] = {}
-    for kind, values in (("x", x), ("y", y), ("groups", group_codes)):
+    for kind, values in (("x", x), ("y", y), ("groups", groups)):
         if values is not None:
             train, test, shift = np.split(values, np.searchsorted(parts, [TEST, SHIFT]))
             fields |= {f"{kind}_train": train, f"{kind}_test": test}
             fields[f"{kind}_shift"] = shift if len(shift) else None
     return Dataset(
         name,
-        class_names=class_names,
+        class_names=targets.class_names,
         ids=None if ids is None else np.array(ids),
         places=order,
         measured=None if measured is None else _bounded(measured, first.source),
         measured_names=first.measured_names,
-        input_names=first.input_names,
+        input_names=input_names,
         disguised=telling,
         warnings=tuple(dict.fromkeys(notes)),
+        target_names=targets.names if real else (),
+        timeline=timeline,
         **fields,
     )
 
 
-def _tell_classes(name: str, y: Array, class_names: tuple[str, ...], parts: Array) -> None:
-    counts = dict(zip(class_names, np.bincount(y), strict=True))
-    shown = abridged([f"{shorten(label)} ({count:,})" for label, count in counts.items()])
-    sizes = zip(np.bincount(parts), ("training", "test", "shifted"), strict=False)
-    split = ", ".join(f"{size:,} {word}" for size, word in sizes if size)
-    tell(f"{name}: classes {shown}" + (f"; {split} rows." if parts.any() else "."))
-    if lone := [label for label, count in counts.items() if count == 1]:
-        warn(f"{name}: the class(es) {listing(lone)} have one row. Look for a slip or a total.")
+def _gathered(pieces: list[Samples], field: str) -> Any:
+    values = [getattr(piece, field) for piece in pieces]
+    if any(value is None for value in values):
+        return None
+    if isinstance(values[0], list):
+        return [text for value in values for text in value]
+    return np.concatenate(values) if len(values) > 1 else values[0]
+
+
+def _group_codes(name: str, groups: list[str] | None) -> Array | None:
+    if not groups:
+        return None
+    codes, names = encode(groups)
+    if merged := len(set(groups)) - len(names):
+        warn(
+            f"{name}: {merged:,} group name(s) are merged with others that differ only in "
+            "letter case or spelling."
+        )
+    return codes
+
+
+def _with_labels(
+    x: Array, first: Samples, targets: Targets
+) -> tuple[Array, tuple[str, ...], tuple[int, ...]]:
+    """The inputs with the labels that are among them, their names, and the labels' places."""
+    others = [name for name in first.input_names if name not in first.label_names]
+    columns = dict(zip([*others, *targets.names], [*x.T, *targets.values.T], strict=True))
+    # A one-hot label enters as one column of class codes.
+    merged = (name if name in columns else targets.names[0] for name in first.input_names)
+    names = tuple(dict.fromkeys(merged))
+    places = tuple(names.index(name) for name in targets.names if name in names)
+    x = np.column_stack([columns[name] for name in names]) if places else x
+    return x, names, places if len(places) == len(targets.names) else ()
 
 
 def _check_alike(pieces: list[Samples]) -> None:
@@ -190,16 +221,6 @@ def _plain(x: Array, source: str) -> Array:
         return np.ascontiguousarray(x, dtype=np.uint8)
     dtype = np.float32 if x.ndim > 2 and x.dtype == np.float32 else np.float64
     return np.add(_bounded(x, source), 0, dtype=dtype)  # adding zero turns -0.0 into 0.0
-
-
-def _absent_classes(y: Array, parts: Array, class_names: tuple[str, ...]) -> list[str]:
-    notes = []
-    for part, word in ((TEST, "test"), (SHIFT, "shifted")):
-        counts = np.bincount(y[parts == part], minlength=len(class_names))
-        if counts.any() and not counts.all():
-            absent = listing(class_names[code] for code in np.flatnonzero(counts == 0))
-            notes.append(f"The {word} rows have no sample of the class(es) {absent}.")
-    return notes
 
 
 def _given_away(columns: Array, names: tuple[str, ...], y: Array, parts: Array) -> tuple[str, ...]:

@@ -23,7 +23,15 @@ def renamed(table: Table, stem: str) -> Table:
 class Joined:
     """Columns of several tables, read in the row order of the first that has the id."""
 
-    def __init__(self, tables: Sequence[Table], id: str | None, bare: Sequence[bool]) -> None:
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        id: str | None,
+        bare: Sequence[bool],
+        within: str | None = None,
+    ) -> None:
+        """Ids may repeat between the values of the column `within`, as times do between series."""
+        self._within = within
         self.warnings = [warning for table in tables for warning in table.warnings]
         self.ids: list[str] | None = None
         self.id_names: list[str] = []
@@ -49,22 +57,26 @@ class Joined:
     def text(self, name: str) -> list[str]:
         table, order = self._owners[name]
         values = table.text(name)
-        return [values[row] for row in order]
+        return [values[row] for row in order.tolist()]
 
     def written(self, name: str) -> list[str]:
         table, order = self._owners[name]
         values = table.written(name)
-        return [values[row] for row in order]
+        return [values[row] for row in order.tolist()]
 
     def place(self, row: int, name: str) -> str:
         table, order = self._owners[name]
         return table.place(order[row], name)
 
-    def numbers(self, names: Sequence[str]) -> Array:
+    def lines(self, name: str) -> Array | None:
+        """The lines of the rows in the file that has this column."""
+        return self._owners[name][0].lines
+
+    def numbers(self, names: Sequence[str], gaps: bool = False) -> Array:
         values = np.empty((len(names), self.view.rows))
         for position, name in enumerate(names):
             table, order = self._owners[name]
-            values[position] = table.numbers([name])[order, 0]
+            values[position] = table.numbers([name], gaps)[order, 0]
         return values.T
 
     def _align(self, tables: Sequence[Table], id: str, keyed: list[bool]) -> list[Array]:
@@ -96,6 +108,9 @@ class Joined:
         name = table.one(id)
         self.id_names.append(name)
         ids = [whole(value) for value in table.text(name)]
+        if self._within:
+            groups = table.text(self._within)
+            ids = [f"{whole(group)} {value}" for group, value in zip(groups, ids, strict=True)]
         if repeated := [value for value, count in Counter(ids).items() if count > 1]:
             raise InputError(
                 f"{table.source}: column {name!r} repeats the id(s) {listing(repeated)}. "

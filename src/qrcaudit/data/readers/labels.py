@@ -4,6 +4,9 @@ A column is the label in disguise when the class explains nearly all of its vari
 η² = 1 - (variance within classes) / (total variance) ≥ 0.95, or when it has no more values than
 there are classes and agrees with the label on 98% of the rows. A feature that merely separates
 the classes, even perfectly, stays well below both.
+
+A column is a real-valued target in disguise when their ranks, or their values without the
+extremes, have a correlation of 0.9999 or more in size.
 """
 
 import re
@@ -28,6 +31,7 @@ _SPELLINGS = {
 _PARTS = {word: part for part, words in _SPELLINGS.items() for word in words.split()}
 _EXPLAINED, _AGREEMENT = 0.95, 0.98
 _RECODED = 0.995
+_CORRELATION, _CORRELATED_ROWS = 0.9999, 2000
 _FEWEST_ROWS = 20
 
 
@@ -57,19 +61,31 @@ def encode_classes(
     values: Sequence[str], source: str, spell: Callable[[str], str] = key
 ) -> tuple[Array, tuple[str, ...]]:
     codes, names = encode(values, spell)
-    counts = np.bincount(codes)
-    numeric = all(map(is_number, names))
-    fractional = numeric and not all(name.lstrip("+-").isdecimal() for name in names)
-    scattered = len(names) > 10 and (np.median(counts) < 3 or len(names) > limits.CLASSES)
-    graded = numeric and len(names) > (10 if fractional else 20) and counts.min() < 3
-    if scattered or graded or (fractional and np.median(counts) < 2):
+    if cannot_be_classes(names, np.bincount(codes)):
+        numeric = all(map(is_number, names))
         raise InputError(
             f"{source}: the label looks {'continuous' if numeric else 'like an id'}, with "
-            f"{len(names):,} different values in {len(codes):,} rows ({listing(names)}). Only "
-            f"classification is audited, with up to {limits.CLASSES:,} classes: name another "
-            "column, or bin this one into classes."
+            f"{len(names):,} different values in {len(codes):,} rows ({listing(names)}). Name a "
+            f"column of up to {limits.CLASSES:,} classes, or one of plain numbers with "
+            "budget.metric set to mse.",
+            "budget.metric",
         )
     return codes, names
+
+
+def are_graded(names: Sequence[str]) -> bool:
+    """Whether the labels are numbers, and more of them than classes usually are."""
+    return all(map(is_number, names)) and len(names) > (10 if _are_fractional(names) else 20)
+
+
+def cannot_be_classes(names: Sequence[str], counts: Array) -> bool:
+    scattered = len(names) > 10 and (np.median(counts) < 3 or len(names) > limits.CLASSES)
+    graded = are_graded(names) and counts.min() < 3
+    return bool(scattered or graded or (_are_fractional(names) and np.median(counts) < 2))
+
+
+def _are_fractional(names: Sequence[str]) -> bool:
+    return all(map(is_number, names)) and not all(name.lstrip("+-").isdecimal() for name in names)
 
 
 def part_named(word: str) -> int | None:
@@ -89,23 +105,60 @@ def split_part(value: str, column: str) -> int | None:
 
 
 def disguised(columns: Array, labels: Array, parts: Array) -> Array:
-    """Which columns give the label away, in all rows or within one part of the split."""
+    """Which columns give the label away, in all rows or within one part of the split.
+
+    `labels` are class codes, or real values with a column for each target.
+    """
+    if labels.ndim == 2:
+        return _follow_targets(columns, labels, parts)
     return _in_any_part(_gives_away, columns, labels, parts)
 
 
 def recoded(columns: Array, labels: Array, parts: Array) -> Array:
-    """Which columns are beyond doubt a code for the label, with η² ≥ 0.995."""
+    """Which columns are beyond doubt a code for the label, with η² ≥ 0.995 for classes."""
+    if labels.ndim == 2:
+        return _follow_targets(columns, labels, parts)
     return _in_any_part(partial(_is_explained, share=_RECODED), columns, labels, parts)
 
 
-def disguise_notes(kind: str, names: tuple[str, ...]) -> list[str]:
+def disguise_notes(kind: str, names: tuple[str, ...], values: bool = False) -> list[str]:
     if not names:
         return []
     subject = f"{kind} {names[0]!r} looks" if len(names) == 1 else f"{kind}s {listing(names)} look"
+    cause = "target" if values else "class"
     return [
-        f"The {subject} like the label in disguise: the class fixes the value almost exactly. "
+        f"The {subject} like the label in disguise: the {cause} fixes the value almost exactly. "
         "If the label leaked in, scores that use it mean nothing."
     ]
+
+
+def _follow_targets(columns: Array, targets: Array, parts: Array) -> Array:
+    from scipy.stats import rankdata
+
+    found = np.zeros(columns.shape[1], dtype=bool)
+    present = np.unique(parts)
+    for chosen in [parts >= 0, *(parts == part for part in present if len(present) > 1)]:
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(chosen))[:_CORRELATED_ROWS]
+        if len(rows) < _FEWEST_ROWS:
+            continue
+        x, y = columns[rows].astype(float), targets[rows]
+        found |= _correlated(rankdata(x, axis=0), rankdata(y, axis=0))
+        # Jitter or rounding reorders tied ranks. One far row would make any two columns agree.
+        for target in y.T:
+            low, high = np.quantile(target, (0.05, 0.95))
+            central = (target >= low) & (target <= high)
+            found |= _correlated(x[central], target[central, None])
+    return found
+
+
+def _correlated(x: Array, y: Array) -> Array:
+    """Which columns of x follow some column of y."""
+    units = []
+    for each in (x, y):
+        spans = np.ptp(each, axis=0)
+        scaled = (each - each.mean(axis=0)) / np.where(spans > 0, spans, np.inf)
+        units.append(scaled / np.where(spans > 0, np.linalg.norm(scaled, axis=0), 1))
+    return np.asarray((np.abs(units[0].T @ units[1]) >= _CORRELATION).any(axis=1))
 
 
 def _in_any_part(test: Callable[..., bool], columns: Array, labels: Array, parts: Array) -> Array:

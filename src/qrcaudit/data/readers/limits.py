@@ -10,6 +10,7 @@ ARRAY_BYTES = 2_000_000_000  # the decoded content of an array, Parquet or image
 COLUMNS = 100_000
 CELLS = 100_000_000  # rows times columns of a table
 CLASSES = 1_000
+STEPS_A_ROW = 20  # the steps of a time series, with its gaps, for each of its rows
 IMAGE_PIXELS = 25_000_000  # one image
 
 

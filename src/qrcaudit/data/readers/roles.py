@@ -9,16 +9,24 @@ import numpy as np
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.reading import tell, warn
-from qrcaudit.data.readers.cells import listing
-from qrcaudit.data.readers.classes import check_present
-from qrcaudit.data.readers.counters import Sign, find_counters, is_stamp, refuse_doubtful
+from qrcaudit.data.readers.cells import cleaned, is_missing, listing, missing_value
+from qrcaudit.data.readers.counters import (
+    Sign,
+    find_counters,
+    is_dated,
+    is_stamp,
+    is_timed,
+    refuse_doubtful,
+)
 from qrcaudit.data.readers.joins import Joined
 from qrcaudit.data.readers.labels import TRAIN, part_named, split_part
 from qrcaudit.data.readers.layout import ID_NAME, LABEL_NAMES, counts_rows
 from qrcaudit.data.readers.placeholders import warn_of_placeholders
 from qrcaudit.data.readers.samples import Samples, in_part
+from qrcaudit.data.readers.series import check_times
 from qrcaudit.data.readers.summary import compact, strangers
-from qrcaudit.data.readers.table import Table, block_names, fold
+from qrcaudit.data.readers.table import Column, Table, block_names, fold
+from qrcaudit.data.readers.targets import Kind, are_values, label_texts
 
 Patterns = str | Sequence[str]
 
@@ -31,11 +39,14 @@ class Roles:
     id: str | None = None
     group: str | None = None
     split: str | None = None
+    time: str | None = None
+    series: bool = False
+    ahead: bool = False  # the label is forecast, so its present value may be an input
 
     def sought(self) -> tuple[str, ...]:
         """The names and globs that the tables are expected to have."""
         roles = (self.label or LABEL_NAMES, self.inputs, self.features, self.group, self.split)
-        return tuple(pattern for role in roles for pattern in _listed(role))
+        return tuple(pattern for role in (*roles, self.time) for pattern in _listed(role))
 
     def like(self, training: Samples) -> "Roles":
         """The roles for a test file, which must have the training file's columns."""
@@ -48,25 +59,42 @@ def _listed(patterns: Patterns | None) -> Sequence[str]:
     return [patterns] if isinstance(patterns, str) else patterns or ()
 
 
-def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Samples:
+def read_roles(joined: Joined, roles: Roles, kind: Kind | None = None) -> Samples:
     view = joined.view
-    label = view.select(roles.label or _usual_label(view))
-    group = [view.one(roles.group)] if roles.group else []
-    split = [view.one(roles.split)] if roles.split else []
+    group, split, time = (
+        [view.one(n)] if n else [] for n in (roles.group, roles.split, roles.time)
+    )
     features = view.select(roles.features) if roles.features else []
+    others = [*joined.id_names, *group, *split, *time, *features]
+    label = view.select(roles.label or _usual_label(joined, others, roles.series))
     inputs = view.select(roles.inputs) if roles.inputs else []
+    _check_inputs(joined, roles, inputs, label, time)
     taken = _distinct(
         view,
         {
             "the label": label,
-            "the id": joined.id_names,
+            "the id": [name for name in joined.id_names if name not in time],
+            "the time": time,
             "the group": group,
             "the split": split,
             "a measured feature": features,
-            "an input": inputs,
+            "an input": [name for name in inputs if not (roles.ahead and name in label)],
         },
     )
     notes = list(joined.warnings)
+    timed = [] if time else [n for n in view.names if n not in taken and is_timed(joined, n)]
+    if time:
+        check_times(joined, time[0], group)
+    elif timed:
+        warn(
+            f"{view.source}: column {timed[0]!r} holds times. "
+            + (
+                "To sort the rows by it and find gaps"
+                if roles.series
+                else "If the rows are a time series"
+            )
+            + ", name it with --time, or data.time."
+        )
     for names, patterns, role in (
         (inputs, roles.inputs, "input"),
         (features, roles.features, "measured feature"),
@@ -76,13 +104,20 @@ def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Sam
                 f"{view.source}: the {role}s {listing(_listed(patterns))} also take in "
                 f"{listing(odd)}. If that is not meant, narrow the pattern, as in 'q[0-9]*'."
             )
-    labels = joined.written(label[0]) if len(label) == 1 else _one_hot(joined, label)
-    check_present(labels, classes, lambda row: joined.place(row, label[0]))
-    inputs = inputs or _remaining(joined, taken, notes)
-    x = joined.numbers(inputs)
-    counters = find_counters(x, inputs, labels)
+    labels = None if kind == "values" else label_texts(joined, label, roles.series)
+    if labels and not roles.series and "" in labels:
+        raise missing_value(joined.place(labels.index(""), label[0]))
+    classes = None if roles.series or not labels or are_values(labels) else labels
+    if not inputs:
+        clocks = timed if roles.series else []
+        notes += [f"Column {name!r} holds times, so it is not used as an input." for name in clocks]
+        inputs = _remaining(joined, {*taken, *clocks}, notes, roles)
+    fed_back = [name for name in label if name in inputs or (roles.ahead and not roles.inputs)]
+    named, inputs = inputs, [name for name in inputs if name not in label]
+    x = joined.numbers(inputs, roles.series)
+    counters = find_counters(x, inputs, classes)
     counting = [name for name, sign in counters.items() if sign is not Sign.FAINT]
-    if not roles.inputs and 0 < len(counting) < len(inputs):
+    if not roles.inputs and 0 < len(counting) < len(inputs) + len(fed_back):
         refuse_doubtful(view.source, counters)
         notes += [
             f"Column {name!r} only counts the rows, so it is not used as an input. If the "
@@ -94,9 +129,12 @@ def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Sam
     kept = counting if roles.inputs else [name for name in inputs if name in counters]
     _warn_of_counters(view.source, "input", kept)
     warn_of_placeholders(view.source, x, inputs)
-    measured = joined.numbers(features) if features else None
+    if fed_back:
+        chosen = {*inputs, *fed_back}
+        inputs = named if roles.inputs else [name for name in view.columns if name in chosen]
+    measured = joined.numbers(features, roles.series) if features else None
     if measured is not None:
-        counters = find_counters(measured, features, labels)
+        counters = find_counters(measured, features, classes)
         counting = [name for name, sign in counters.items() if sign is not Sign.FAINT]
         _warn_of_counters(view.source, "measured feature", counting)
         warn_of_placeholders(view.source, measured, features)
@@ -105,6 +143,7 @@ def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Sam
         "inputs": inputs,
         "measured features": features,
         "id": joined.id_names[:1],
+        "time": time,
         "group": group,
         "split": split,
     }
@@ -113,7 +152,8 @@ def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Sam
     stated = "; ".join(f"{role}: {compact(names)}" for role, names in columns.items() if names)
     tell(f"{view.source}: {len(x):,} rows; {stated}.")
     for stem, shape in view.blocks.items():
-        if len(shape) > 1 and prod(shape) == len(inputs) and block_names(stem, shape) == inputs:
+        whole = prod(shape) == len(inputs) and block_names(stem, shape) == inputs
+        if len(shape) > 1 and whole and not roles.series:
             x = x.reshape(len(x), *shape)
     return Samples(
         view.source,
@@ -126,7 +166,30 @@ def read_roles(joined: Joined, roles: Roles, classes: Sequence[str] = ()) -> Sam
         input_names=tuple(inputs),
         measured_names=tuple(features),
         warnings=tuple(notes),
+        table=joined,
+        label_names=tuple(label),
+        time_name=time[0] if time else "",
     )
+
+
+def _check_inputs(
+    joined: Joined, roles: Roles, inputs: list[str], label: list[str], time: list[str]
+) -> None:
+    source = joined.view.source
+    for name in inputs:
+        if name in label and not roles.ahead:
+            raise InputError(
+                f"{source}: column {name!r} is used both as the label and as an input. Give each "
+                "column one role or, to forecast a time series from its own past, set "
+                "data.horizon to 1 or more.",
+                "data.horizon",
+            )
+        if name not in (*label, *time) and is_dated(joined, name):
+            raise InputError(
+                f"{source}: column {name!r} holds dates, which cannot be an input. If the rows "
+                "are a time series, name it with data.time.",
+                "data.time",
+            )
 
 
 def _warn_of_counters(source: str, role: str, counters: list[str]) -> None:
@@ -138,7 +201,11 @@ def _warn_of_counters(source: str, role: str, counters: list[str]) -> None:
     )
 
 
-def _usual_label(view: Table) -> str:
+def _usual_label(joined: Joined, others: list[str], series: bool) -> str:
+    view = joined.view
+    free = [name for name in view.names if name not in others]
+    if series and len(alone := [name for name in free if not is_dated(joined, name)]) == 1:
+        return alone[0]
     found = [name for name in (*view.names, *view.blocks) if fold(name) in LABEL_NAMES]
     if len(set(found)) != 1:
         raise InputError(
@@ -160,11 +227,11 @@ def _distinct(view: Table, roles: dict[str, list[str]]) -> set[str]:
     return set(taken)
 
 
-def _remaining(joined: Joined, taken: set[str], notes: list[str]) -> list[str]:
+def _remaining(joined: Joined, taken: set[str], notes: list[str], roles: Roles) -> list[str]:
     """The other columns, without any that only names the rows: sorted files leak through it."""
     view = joined.view
     names = [name for name in view.names if name not in taken]
-    leading = view.names[0] if len(names) > 1 else None
+    leading = view.names[0] if len(names) + roles.ahead > 1 else None
     for name in [name for name in names if name == leading or ID_NAME.fullmatch(fold(name))]:
         values = view.written(name)
         named = name == "column 1" or ID_NAME.fullmatch(fold(name))
@@ -177,7 +244,13 @@ def _remaining(joined: Joined, taken: set[str], notes: list[str]) -> list[str]:
         notes.append(
             f"Column {name!r} only names or dates the rows, so it is not used as an input."
         )
-    if not names:
+    if not names and roles.series and not roles.ahead:
+        raise InputError(
+            f"{view.source} has no column left for the inputs. To forecast the label from its own "
+            "past, set data.horizon to 1 or more.",
+            "data.horizon",
+        )
+    if not names and not roles.ahead:
         raise InputError(
             f"{view.source} has no column left for the inputs. The baselines need the inputs "
             "that the reservoir was given: add them as columns, or as another file."
@@ -191,16 +264,22 @@ def _remaining(joined: Joined, taken: set[str], notes: list[str]) -> list[str]:
                 "data.split",
                 "data.inputs",
             )
+        if roles.series and not roles.group and _holds_words(column):
+            raise InputError(
+                f"{view.source}: column {name!r} holds words. If it tells several series apart, "
+                "name it with data.group. Otherwise name the input columns with data.inputs.",
+                "data.group",
+                "data.inputs",
+            )
     return names
 
 
-def _one_hot(joined: Joined, names: list[str]) -> list[str]:
-    values = joined.numbers(names)
-    if not (np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all()):
-        raise InputError(
-            f"{joined.view.source}: the label matches {listing(names)}. Name one column."
-        )
-    return [names[column] for column in values.argmax(axis=1)]
+def _holds_words(column: Column) -> bool:
+    cells = cleaned(column[:200])[:5] if isinstance(column, str) else [""]
+    return all(
+        cell[:1].isalpha() and not is_missing(cell) and fold(cell) not in ("true", "false")
+        for cell in cells
+    )
 
 
 def _parts(joined: Joined, name: str) -> Array:

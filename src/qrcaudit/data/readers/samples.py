@@ -6,13 +6,14 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.data.readers.joins import Joined
 
 
 @dataclass(frozen=True)
 class Samples:
     source: str
-    x: Array
-    labels: list[str]
+    x: Array  # without the inputs that are labels
+    labels: list[str] | None  # None where several columns hold values
     parts: Array  # each row's TRAIN, TEST or SHIFT
     groups: list[str] | None = None
     ids: list[str] | None = None
@@ -20,13 +21,23 @@ class Samples:
     input_names: tuple[str, ...] = ()
     measured_names: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    table: Joined | None = None  # has the labels and the times, which all parts settle together
+    label_names: tuple[str, ...] = ()
+    time_name: str = ""
 
     def __post_init__(self) -> None:
-        if len(self.labels) != len(self.x):
+        rows = self.table.view.rows if self.table else len(self.labels or ())
+        if rows != len(self.x):
             raise InputError(
-                f"{self.source} has {len(self.x):,} samples but {len(self.labels):,} labels. "
+                f"{self.source} has {len(self.x):,} samples but {rows:,} labels. "
                 "Give one label for each sample."
             )
+
+    def place(self, row: int, name: str) -> str:
+        return self.table.place(row, name) if self.table else f"{self.source}, row {row + 1}"
+
+    def label_place(self, row: int) -> str:
+        return self.place(row, self.label_names[0])
 
 
 def in_part(part: int, rows: int) -> Array:

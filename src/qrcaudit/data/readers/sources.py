@@ -13,7 +13,6 @@ from qrcaudit.core.reading import tell, warn
 from qrcaudit.data.readers import binary
 from qrcaudit.data.readers.arrays import as_inputs, read_arrays
 from qrcaudit.data.readers.cells import listing
-from qrcaudit.data.readers.classes import check_present
 from qrcaudit.data.readers.joins import Joined, renamed
 from qrcaudit.data.readers.labels import TRAIN, part_named
 from qrcaudit.data.readers.layout import ID_NAME
@@ -21,6 +20,7 @@ from qrcaudit.data.readers.roles import Roles, read_roles
 from qrcaudit.data.readers.samples import Samples, in_part
 from qrcaudit.data.readers.table import Table, block_names, fold
 from qrcaudit.data.readers.tables import read_table, table_of_arrays
+from qrcaudit.data.readers.targets import Kind, label_texts
 from qrcaudit.data.readers.text import EncodingError
 from qrcaudit.data.readers.wishes import Wishes
 
@@ -32,10 +32,10 @@ _ARRAY_PAIRS = ({"x", "y"}, {"images", "labels"})
 class Reader:
     """Reads the training files first, then any test files in the same way."""
 
-    def __init__(self, roles: Roles, wishes: Wishes, classes: Sequence[str]) -> None:
+    def __init__(self, roles: Roles, wishes: Wishes, kind: Kind | None) -> None:
         self._roles = roles
         self._wishes = replace(wishes, columns=roles.sought())
-        self._classes = classes
+        self._target = kind
         self._training: Samples | None = None
         self._stems: list[tuple[str, int] | None] = []  # of the training files without names
 
@@ -100,8 +100,14 @@ class Reader:
             if bare[at] and (len(paths) > 1 or tables[at].header):
                 tables[at] = renamed(tables[at], self._stem(at, path, tables[at]))
         if labels and not self._roles.label:
-            self._roles = replace(self._roles, label=_label_column(tables[-1]))
+            self._roles = replace(self._roles, label=self._label_columns(tables[-1], bare[-1]))
         return [self._read_columns(tables, bare)]
+
+    def _label_columns(self, table: Table, bare: bool) -> str | tuple[str, ...]:
+        if bare and len(table.names) > 1:
+            return table.names
+        keys = (self._roles.id, self._roles.time, self._roles.group)
+        return _label_column(table, [name for key in keys if key for name in table.find(key)])
 
     def _stem(self, at: int, path: Path, table: Table) -> str:
         """x_test.npy takes the column names of x_train.npy, or of the file in its place."""
@@ -119,7 +125,9 @@ class Reader:
 
     def _read_columns(self, tables: list[Table], bare: list[bool]) -> Samples:
         roles = self._roles.like(self._training) if self._training else self._roles
-        return self._remember(read_roles(Joined(tables, roles.id, bare), roles, self._classes))
+        within = roles.group if roles.time and fold(roles.time) == fold(roles.id or "") else None
+        joined = Joined(tables, roles.id, bare, within)
+        return self._remember(read_roles(joined, roles, self._target))
 
     def _read_npz(self, path: Path) -> list[Samples]:
         """Keys such as x_train and y_test make a table for each part."""
@@ -143,8 +151,7 @@ class Reader:
         return found
 
     def _of_arrays(self, source: str, x: Array, y: Array) -> Samples:
-        samples = _samples_of(source, x, y)
-        check_present(samples.labels, self._classes, lambda row: f"{source}, label {row + 1}")
+        samples = _samples_of(source, x, y, self._target)
         tell(f"{source}: {len(x):,} samples of shape {samples.x.shape[1:]}.")
         return samples
 
@@ -178,8 +185,8 @@ def _part_of_key(key: str) -> tuple[str, str]:
     return key, ""
 
 
-def _label_column(table: Table) -> str:
-    names = [name for name in table.names if not ID_NAME.fullmatch(fold(name))]
+def _label_column(table: Table, keys: Sequence[str] = ()) -> str:
+    names = [n for n in table.names if n not in keys and not ID_NAME.fullmatch(fold(n))]
     if len(names) != 1:
         raise InputError(f"{table.source} has {len(names)} columns. Keep the labels alone in it.")
     return names[0]
@@ -196,12 +203,21 @@ def _idx_labels(path: Path) -> Path:
     )
 
 
-def _samples_of(source: str, x: Array, y: Array) -> Samples:
+def _samples_of(source: str, x: Array, y: Array, kind: Kind | None) -> Samples:
     x = as_inputs(x, source)
-    if y.ndim == 2 and y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
+    wide = kind != "values" and y.ndim == 2 and y.shape[1] > 1
+    if wide and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
         y = y.argmax(axis=1)
-    if not y.ndim or y.size != len(y):
+    if not y.ndim or not y.size or (y.ndim > 2 and y.size != len(y)):
         raise InputError(f"{source}: the labels have the shape {y.shape}. Give one for each row.")
-    labels = table_of_arrays(source, {"label": y.ravel()}).written("label") if y.size else []
-    names = () if x.ndim > 2 else tuple(block_names("x", x.shape[1:]))
-    return Samples(source, x, labels, in_part(TRAIN, len(x)), input_names=names)
+    table = table_of_arrays(source, {"label": y.ravel() if y.size == len(y) else y})
+    joined = Joined([table], None, [False])
+    return Samples(
+        source,
+        x,
+        None if kind == "values" else label_texts(joined, table.names, False),
+        in_part(TRAIN, len(x)),
+        input_names=() if x.ndim > 2 else tuple(block_names("x", x.shape[1:])),
+        table=joined,
+        label_names=table.names,
+    )

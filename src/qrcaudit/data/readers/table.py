@@ -99,12 +99,12 @@ class Table:
                     return found
         return []
 
-    def numbers(self, names: str | Sequence[str]) -> Array:
-        """The named columns as a finite (rows, columns) float array."""
+    def numbers(self, names: str | Sequence[str], gaps: bool = False) -> Array:
+        """The named columns as a finite (rows, columns) float array. `gaps` allows NaN."""
         names = [names] if isinstance(names, str) else names
         values = np.empty((len(names), self.rows))
         for position, name in enumerate(names):
-            values[position] = self._numbers(self.one(name))
+            values[position] = self._numbers(self.one(name), gaps)
         return values.T
 
     def text(self, name: str) -> list[str]:
@@ -120,7 +120,7 @@ class Table:
         """A column as written, with its blanks."""
         column = self.columns[name]
         if isinstance(column, str):
-            return [cells.clean(cell) for cell in column.split("\0")]
+            return cells.cleaned(column)
         if column.dtype.kind == "f":
             return [cell.removesuffix(".0") for cell in column.astype(str).tolist()]
         return column.astype(str).tolist()
@@ -162,13 +162,17 @@ class Table:
             )
         return found[0]
 
-    def _numbers(self, name: str) -> Array:
+    def _numbers(self, name: str, gaps: bool) -> Array:
         column = self.columns[name]
+        convert = cells.to_numbers_with_gaps if gaps else cells.to_numbers
         if isinstance(column, str):
-            return cells.to_numbers(column, self.decimal_marks, self._namer(name))
-        if column.dtype.kind in "biuf" and np.isfinite(column).all():
+            return convert(column, self.decimal_marks, self._namer(name))
+        if (
+            column.dtype.kind in "biuf"
+            and (~np.isinf(column) if gaps else np.isfinite(column)).all()
+        ):
             return column
-        return cells.to_numbers("\0".join(self.written(name)), frozenset("."), self._namer(name))
+        return convert("\0".join(self.written(name)), frozenset("."), self._namer(name))
 
 
 def fold(text: str) -> str:
