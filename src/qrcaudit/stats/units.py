@@ -1,9 +1,13 @@
 """Paired differences over a sampling's independent units: rows, or groups of rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.plan import Dependence
 from qrcaudit.stats.bounds import Contrast
+from qrcaudit.stats.dependent import over_steps
 from qrcaudit.targets.metrics import Metric
 
 
@@ -22,10 +26,30 @@ def by_unit(values: Array, groups: Array | None) -> Array:
     return means + (sums - means * sizes) / sizes.mean()
 
 
-def contrast(differences: Array, metric: Metric, labels: Array, groups: Array | None) -> Contrast:
-    return Contrast.of(by_unit(differences, groups), metric.span(labels, groups), metric.extent)
+def contrast(
+    differences: Array,
+    metric: Metric,
+    labels: Array,
+    groups: Array | None,
+    dependence: Dependence | None = None,
+) -> Contrast:
+    """With `dependence`, `groups` are codes that ascend in time and join the rows of one step."""
+    if metric.scalar:
+        plain = Contrast.of(differences)
+        return replace(plain, reach=(0.0, 0.0), gain_scale=metric.gain_scale, scalar=True)
+    units = by_unit(differences, groups)
+    plain = Contrast.of(units, metric.span(labels, groups), metric.extent)
+    plain = replace(plain, gain_scale=metric.gain_scale)
+    return plain if dependence is None else over_steps(plain, units, dependence)
 
 
-def narrowest(metric: Metric, labels: Array, groups: Array | None, level: float) -> float:
-    """The half-width of the bounds between two models that agree on every row."""
-    return contrast(np.zeros((2, len(labels))), metric, labels, groups).bounds(level)[1]
+def narrowest(
+    metric: Metric,
+    labels: Array,
+    groups: Array | None,
+    level: float,
+    dependence: Dependence | None = None,
+) -> float:
+    """The upper bound between two models that agree on every row."""
+    agreeing = np.zeros((2, 1 if metric.scalar else len(labels)))
+    return contrast(agreeing, metric, labels, groups, dependence).bounds(level)[1]

@@ -11,18 +11,23 @@ With o = 1[label = prediction], C classes and π_c the share of class c among th
                         is the share of rows on its own side
 
 Those that are not plain means are the metric plus its influence function, so their spread over
-rows gives the metric's sampling error.
+rows gives the metric's sampling error. The metrics of real values are logarithms, so that a
+difference is a ratio: mse and mae as in `real`, and capacity and valid-time as one value in all.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.targets import real
+from qrcaudit.targets.gains import GainScale
 
 PROBABILITY_FLOOR = 1e-3
+_LEAST_CAPACITY, _LEAST_STEPS = 0.01, 1.0  # added to a score, so that 0 has a logarithm
 
 
 @dataclass(frozen=True)
@@ -36,9 +41,28 @@ class Metric:
     scale: int = 100  # units in a gain of 1
     digits: int = 1
     margin: float = 0.01  # the least gain that counts, unless the user says otherwise
+    score_name: str = "accuracy"  # what `reported` gives
+    target: Literal["classes", "values"] = "classes"
+    scalar: bool = False  # a replicate has one value, not one for each row
+    gain_scale: GainScale = GainScale.DIFFERENCE
+    floor: float = 0.0  # what is added to the score before its logarithm is taken
+    mean_value: Callable[[Array, Array], float] | None = None  # a quicker way to `score`
 
     def score(self, labels: Array, output: Array) -> float:
+        if self.mean_value:
+            return self.mean_value(labels, output)
         return float(self.row_values(labels, output).mean())
+
+    def reported(self, mean_row_value: float) -> float:
+        """The score as people read it. An error is never reported below its floor."""
+        if self.gain_scale is GainScale.DIFFERENCE:
+            return self.sign * mean_row_value
+        floored = math.exp(self.sign * mean_row_value)
+        return max(floored - self.floor, 0.0) if self.scalar else floored
+
+    def at_floor(self, mean_row_value: float) -> bool:
+        """Whether the error is under the floor, where a smaller one earns next to nothing."""
+        return self.sign < 0 and self.floor > 0 and self.reported(mean_row_value) < 2 * self.floor
 
     def span(self, labels: Array, groups: Array | None = None) -> float:
         """The most by which one unit can change a sum of per-unit values.
@@ -106,10 +130,55 @@ def _share_below(values: Array, others: Array) -> Array:
     )
 
 
+def _capacity(labels: Array, predictions: Array) -> Array:
+    return np.log([real.squared_correlations(labels, predictions).sum() + _LEAST_CAPACITY])
+
+
+def _valid_time(labels: Array, predictions: Array) -> Array:
+    return np.log([real.valid_steps(labels, predictions).mean() + _LEAST_STEPS])
+
+
+def _of_values(row_values: Callable[[Array, Array], Array], name: str, **rest: Any) -> Metric:
+    return Metric(
+        row_values,
+        "values",
+        math.inf,
+        unit="%",
+        margin=0.1,
+        score_name=name,
+        target="values",
+        **rest,
+    )
+
+
+def _error(loss: real.Loss, name: str) -> Metric:
+    return _of_values(
+        loss.row_values,
+        name,
+        sign=-1,
+        gain_scale=GainScale.SHARE_REMOVED,
+        floor=loss.floor,
+        mean_value=loss.mean_value,
+    )
+
+
+def _scalar(value: Callable[[Array, Array], Array], name: str, floor: float) -> Metric:
+    return _of_values(value, name, scalar=True, gain_scale=GainScale.INCREASE, floor=floor)
+
+
+def capped(metric: Metric, labels: Array, predictions: Array) -> int:
+    """The rows in which some target's error is at the cap. Only mse and mae have one."""
+    if metric.gain_scale is not GainScale.SHARE_REMOVED:
+        return 0
+    return int((real.scaled_errors(labels, predictions) >= real.ERROR_CAP).any(axis=1).sum())
+
+
 METRICS = {
     "accuracy": Metric(_accuracy),
-    "macro-f1": Metric(_macro_f1, class_weight=1.0),
-    "balanced-accuracy": Metric(_balanced_accuracy, class_weight=1.0),
+    "macro-f1": Metric(_macro_f1, class_weight=1.0, score_name="macro-F1"),
+    "balanced-accuracy": Metric(
+        _balanced_accuracy, class_weight=1.0, score_name="balanced accuracy"
+    ),
     "log-loss": Metric(
         _log_likelihood,
         "probabilities",
@@ -118,6 +187,11 @@ METRICS = {
         unit="nats",
         scale=1,
         digits=3,
+        score_name="log-loss",
     ),
-    "auroc": Metric(_auroc, "probabilities", class_weight=2.0),
+    "auroc": Metric(_auroc, "probabilities", class_weight=2.0, score_name="AUROC"),
+    "mse": _error(real.Loss(2), "NMSE"),
+    "mae": _error(real.Loss(1), "MAE / σ"),
+    "capacity": _scalar(_capacity, "capacity", _LEAST_CAPACITY),
+    "valid-time": _scalar(_valid_time, "valid time", _LEAST_STEPS),
 }
