@@ -7,6 +7,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_limits
 
 from qrcaudit.classical.base import tamed
 from qrcaudit.classical.best_draw import BestDraw
@@ -70,9 +71,11 @@ def test_the_quantum_kernel_regressor_is_kernel_ridge():
 
 
 def test_the_trees_match_scikit_learn_and_find_each_target_its_columns():
-    oracle = HistGradientBoostingRegressor(max_iter=60).fit(X[:500], Y[:500])
+    with threadpool_limits(1):  # its threads spin on a busy machine
+        oracle = HistGradientBoostingRegressor(max_iter=60).fit(X[:500], Y[:500])
+        score = oracle.score(X[500:], Y[500:])
     trees = BoostedTreesRegressor(3, 0.1, random_state=0).fit(X[:500], Y[:500])
-    assert trees.score(X[500:], Y[500:]) > oracle.score(X[500:], Y[500:]) - 0.01
+    assert trees.score(X[500:], Y[500:]) > score - 0.01
     x = np.random.default_rng(0).uniform(-1, 1, (700, 100))
     y = np.c_[x[:, 60:70], np.square(x[:, 80:89]), x[:, 40] * x[:, 99]]
     found = BoostedTreesRegressor(4, 0.1, random_state=0).fit(x[:600], y[:600]).predict(x[600:])
