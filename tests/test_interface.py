@@ -19,8 +19,8 @@ SIGNATURES = {
     "RydbergReservoir": "spacing=10.0 rabi=6.283185307179586 times=(0.5, 1.0) input_scale=1.0 "
     "offset=0.0 observables='z+zz' noise=0.0 shots=None g=1.0 engine='auto' engine_options=None "
     "n_jobs=None random_state=None",
-    "compare": "labels candidate baselines metric='accuracy' alpha=0.05 margin=0.01 cells=1 "
-    "groups=None",
+    "compare": "labels candidate baselines metric='accuracy' alpha=0.05 margin=None cells=1 "
+    "groups=None series=False horizon=1",
     "load_dataset": "name",
     "run_study": "study=None out='qrcaudit-run' jobs=None scheduler=None progress=False rerun=()",
     "audit_run": "directory policy=None",
@@ -72,6 +72,15 @@ def test_signatures(name):
     parameters = inspect.signature(getattr(qrcaudit, name)).parameters.values()
     shown = (p.name if p.default is p.empty else f"{p.name}={p.default!r}" for p in parameters)
     assert f"{' '.join(shown)} ".startswith(f"{SIGNATURES[name]} ")
+
+
+def test_comparisons_keep_their_fields_and_their_margin_for_classes():
+    labels = [0, 1] * 500
+    given = (labels, [labels] * 2, {"b": [1, 0] * 25 + labels[50:]})
+    result = qrcaudit.compare(*given)
+    assert result == qrcaudit.compare(*given, margin=0.01) != qrcaudit.compare(*given, margin=0.1)
+    fields = "estimate lower upper verdict strongest gains needed warnings "
+    assert f"{' '.join(vars(result))} ".startswith(fields)
 
 
 @pytest.mark.parametrize("command", FLAGS)
