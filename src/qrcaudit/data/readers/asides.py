@@ -8,14 +8,14 @@ from qrcaudit.data.readers.cells import clean, is_missing, is_number, shorten
 from qrcaudit.data.readers.delimited import Row
 
 _MARKED = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|//|%)")  # not #N/A or #DIV/0!
-_TOTAL = r"(grand |sub-? ?)?totals?|summe|gesamt|合計|合计|итого"
+_TOTAL_WORDS = ("total", "summe", "gesamt", "合計", "合计", "итого")
+_TOTAL = r"(grand |sub-? ?)?totals?|" + "|".join(_TOTAL_WORDS[1:])
 _STATISTIC = (
     r"sums?|means?|averages?|avg|median|min(imum)?|max(imum)?|st\.? ?dev|std(\.? ?dev)?|sd|sem|"
     r"standard (deviation|error)|var(iance)?|count|n|summary|overall|all|\d\d%|mittelwert|"
     r"moyenne|media|promedio|平均|σ|∑"
 )
 _SUMMARY = re.compile(rf"(?i)(\w+ )?((?P<total>{_TOTAL})|{_STATISTIC})\.?( ?[:(].*| \w+)?")
-_ANY_TOTAL = re.compile(rf"(?i){_TOTAL}")
 _MOST_HEADING_ROWS, _MOST_SUMMARY_ROWS, _NAMING_COLUMNS = 4, 12, 3
 
 
@@ -72,7 +72,7 @@ def without_summaries(
             for row, word in list(found.items()):
                 cell = clean(cells[row])
                 worded = any(map(str.isalpha, cell)) and not (is_missing(cell) or is_number(cell))
-                if worded and cell != word and not _ANY_TOTAL.search(word):
+                if worded and cell != word and not _has_total(word):
                     del found[row]
     if not found or len(found) == len(lines):
         return lines, texts
@@ -80,6 +80,11 @@ def without_summaries(
     kept = [row for row in range(len(lines)) if row not in found]
     columns = (text.split("\0") for text in texts)
     return [lines[row] for row in kept], ["\0".join(c[row] for row in kept) for c in columns]
+
+
+def _has_total(text: str) -> bool:
+    text = text.lower()  # many times faster than a pattern that ignores case
+    return any(word in text for word in _TOTAL_WORDS)
 
 
 def _summary_cells(text: str, rows: int) -> dict[int, str]:
@@ -94,7 +99,7 @@ def _summary_cells(text: str, rows: int) -> dict[int, str]:
             found[row] = word
         else:
             return {}  # names like "mean 1", "mean 2"... go on through the table
-    if _ANY_TOTAL.search(text) and 2 * len(set(cells)) > rows:
+    if _has_total(text) and 2 * len(set(cells)) > rows:
         totals = {
             row: match[0]
             for row, cell in enumerate(cells)

@@ -8,6 +8,7 @@ file with signs of both, is refused.
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import compress
 from math import isfinite
 from typing import Any
 
@@ -18,7 +19,8 @@ from qrcaudit.core.fitting import Array
 
 _MISSING = {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?"}
 _QUOTES = '"“”„'
-_NEEDS_CLEANING = re.compile("[\"'“”„‘\ufeff\u200b]")
+_STRAY = "\"'“”„‘\ufeff\u200b"
+_NEEDS_CLEANING = re.compile(f"[{_STRAY}]")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _SPACED = re.compile(r"[+-]?\d{1,3}([ '’\u00a0\u202f\u2009]\d{3})+([.,]\d*)?")
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
@@ -44,9 +46,10 @@ def clean(cell: str) -> str:
     return cell.strip()
 
 
-def cleaned(joined: str) -> list[str]:
+def cleaned_cells(joined: str) -> list[str]:
     """The clean cells of a column, from its cells joined by NUL."""
-    return list(map(clean if _NEEDS_CLEANING.search(joined) else str.strip, joined.split("\0")))
+    tidy = clean if any(mark in joined for mark in _STRAY) else str.strip
+    return list(map(tidy, joined.split("\0")))
 
 
 def cell_text(value: Any) -> str:
@@ -101,7 +104,7 @@ def to_numbers(joined: str, file_marks: frozenset[str], place: Callable[[int], s
             quick = None
         if quick is not None:
             return quick
-    cells = cleaned(joined)
+    cells = cleaned_cells(joined)
     marks = decimal_marks(cells) or file_marks
     return np.array([to_number(cell, marks, place, row) for row, cell in enumerate(cells)])
 
@@ -110,11 +113,12 @@ def to_numbers_with_gaps(
     joined: str, file_marks: frozenset[str], place: Callable[[int], str]
 ) -> Array:
     """As `to_numbers`, with NaN for each missing value."""
-    cells = cleaned(joined)
-    rows = [row for row, cell in enumerate(cells) if cell not in _MISSING]
-    values = np.full(len(cells), np.nan)
-    if rows:
-        present = "\0".join([cells[row] for row in rows])
+    cells = cleaned_cells(joined)
+    known = [cell not in _MISSING for cell in cells]
+    rows, values = np.flatnonzero(known), np.full(len(cells), np.nan)
+    if len(rows):
+        present = "\0".join(compress(cells, known))
+        del cells
         values[rows] = to_numbers(present, file_marks, lambda at: place(rows[at]))
     return values
 

@@ -61,7 +61,8 @@ class Clock:
         for other in grids:
             fewer = other.missing > _CLEARLY_FEWER * best.missing
             alike = np.array_equal(other.steps, best.steps)
-            if not (alike or fewer or best.in_order > other.in_order):
+            decided = fewer if best.in_order == other.in_order else best.in_order
+            if not (alike or decided):
                 raise InputError(
                     f"{self.place(0)}: dates such as {self.cell(0)!r} may have the {best.order} or "
                     f"the {other.order}, and their spacing does not decide. Write them as "

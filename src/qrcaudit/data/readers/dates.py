@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 
@@ -94,7 +95,7 @@ def written_moments(cells: list[str], place: Callable[[int], str]) -> list[Momen
             days = _days(words, layout)
             furthest = max(furthest, len(days))
             if len(days) == len(words):
-                _check_century(days, layout, place)
+                _check_short_years(days, layout, place)
                 found.append(Moments(days[which] + clocks, offsets, order))
     if not found:
         row = int(np.argmax(which == furthest))
@@ -150,18 +151,23 @@ def _split(cell: str) -> tuple[str, int, str, int]:
         raise ValueError(cell)
     if not (match := _CLOCK.search(cell.replace("T", " ", 1) if cell[10:11] == "T" else cell)):
         return cell, 0, "", 0
-    hours, minutes, seconds, half, zone, sign, zone_hours, zone_minutes = match.groups("")
-    hour, minute, second = int(hours), int(minutes or 0), float(seconds.replace(",", ".") or 0)
     date = (cell[: match.start()] + " " + cell[match.end() :]).strip()
-    if minute > 59 or second >= 61 or hour > (12 if half else 24 if date else 99):
-        raise ValueError(cell)
+    return date, *_time_of_day(match.groups(""), bool(date))
+
+
+@lru_cache(maxsize=4096)
+def _time_of_day(fields: tuple[str, ...], dated: bool) -> tuple[int, str, int]:
+    hours, minutes, seconds, half, zone, sign, zone_hours, zone_minutes = fields
+    hour, minute, second = int(hours), int(minutes or 0), float(seconds.replace(",", ".") or 0)
+    if minute > 59 or second >= 61 or hour > (12 if half else 24 if dated else 99):
+        raise ValueError(fields)
     if half:
         hour = hour % 12 + 12 * (half in "Pp")
     clock = (hour * 60 + minute) * 60 * SECOND + round(second * SECOND)
     if not sign:
-        return date, clock, zone.upper(), _ZONES.get(zone.upper(), 0) * HOUR
+        return clock, zone.upper(), _ZONES.get(zone.upper(), 0) * HOUR
     offset = (int(zone_hours) * 60 + int(zone_minutes or 0)) * 60 * SECOND
-    return date, clock, "", -offset if sign == "-" else offset
+    return clock, "", -offset if sign == "-" else offset
 
 
 def _words(date: str) -> str:
@@ -185,8 +191,11 @@ def _days(dates: Iterable[str], layout: str) -> Array:
     return np.array(days, np.int64)
 
 
-def _check_century(days: Array, layout: str, place: Callable[[int], str]) -> None:
-    """strptime takes 68 for 2068 and 69 for 1969, which would tear a series in two."""
+def _check_short_years(days: Array, layout: str, place: Callable[[int], str]) -> None:
+    """strptime takes 68 for 2068 and 69 for 1969, and the day in "Jul 12" for a year."""
+    yearly = np.abs(np.diff(days)) // (365 * DAY) == 1
+    if layout == "%b %y" and not yearly.all() and yearly.mean() > 0.8:
+        raise InputError(f"{place(0)}: the dates seem to have no year. Add it, as in 2016-07-01.")
     if "%y" in layout and np.ptp(days) > 80 * 365 * DAY:
         raise InputError(f"{place(0)}: the century is unclear. Write the years with four digits.")
 

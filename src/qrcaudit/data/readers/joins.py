@@ -56,13 +56,11 @@ class Joined:
 
     def text(self, name: str) -> list[str]:
         table, order = self._owners[name]
-        values = table.text(name)
-        return [values[row] for row in order.tolist()]
+        return _ordered(table.text(name), order)
 
     def written(self, name: str) -> list[str]:
         table, order = self._owners[name]
-        values = table.written(name)
-        return [values[row] for row in order.tolist()]
+        return _ordered(table.written(name), order)
 
     def place(self, row: int, name: str) -> str:
         table, order = self._owners[name]
@@ -135,6 +133,10 @@ class Joined:
                     f"{table.place(row, name)} is {here[row]!r}, but {first.place(other, name)} "
                     f"is {there[other]!r}. Join the files on an id column, or rename one column."
                 )
+
+
+def _ordered(values: list[str], order: Array) -> list[str]:
+    return values if (np.diff(order) > 0).all() else [values[row] for row in order]
 
 
 def _match_ids(lead: Table, wanted: list[str], table: Table, ids: list[str]) -> Array:

@@ -9,7 +9,14 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.data.readers import asides, limits
-from qrcaudit.data.readers.cells import clean, decimal_marks, is_missing, is_number, shorten
+from qrcaudit.data.readers.cells import (
+    clean,
+    cleaned_cells,
+    decimal_marks,
+    is_missing,
+    is_number,
+    shorten,
+)
 from qrcaudit.data.readers.delimited import Row
 from qrcaudit.data.readers.table import Table, fold, named_columns
 from qrcaudit.data.readers.transposed import is_transposed, turned
@@ -71,7 +78,7 @@ def build_table(
             units[name] = stated[at]
     index = []
     for name, text in pairs[:-1][:3] if header else []:
-        values = [clean(cell) for cell in text.split("\0")]
+        values = cleaned_cells(text)
         if not (_is_index(values) if name in unnamed else is_counter(name, values)):
             break
         index.append(name)
@@ -306,7 +313,7 @@ def _fitted_rows(
                 if len(cells) != width or not any(map(is_number, cells[1:])):
                     breaks.append(line)  # and not a row that was commented out
                 continue
-        if len(cells) < width or any(map(str.strip, cells[width:])):
+        if len(cells) != width and (len(cells) < width or any(map(str.strip, cells[width:]))):
             raise InputError(
                 f"{source}, line {line} (starting {shorten(cells[0])!r}) has {len(cells)} "
                 f"value(s), but other lines have {width}. Remove notes and totals, fill in what "

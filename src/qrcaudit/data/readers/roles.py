@@ -9,7 +9,7 @@ import numpy as np
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.reading import tell, warn
-from qrcaudit.data.readers.cells import cleaned, is_missing, listing, missing_value
+from qrcaudit.data.readers.cells import cleaned_cells, is_missing, listing, missing_value
 from qrcaudit.data.readers.counters import (
     Sign,
     find_counters,
@@ -275,7 +275,7 @@ def _remaining(joined: Joined, taken: set[str], notes: list[str], roles: Roles) 
 
 
 def _holds_words(column: Column) -> bool:
-    cells = cleaned(column[:200])[:5] if isinstance(column, str) else [""]
+    cells = cleaned_cells(column[:200])[:5] if isinstance(column, str) else [""]
     return all(
         cell[:1].isalpha() and not is_missing(cell) and fold(cell) not in ("true", "false")
         for cell in cells

@@ -120,7 +120,7 @@ class Table:
         """A column as written, with its blanks."""
         column = self.columns[name]
         if isinstance(column, str):
-            return cells.cleaned(column)
+            return cells.cleaned_cells(column)
         if column.dtype.kind == "f":
             return [cell.removesuffix(".0") for cell in column.astype(str).tolist()]
         return column.astype(str).tolist()
