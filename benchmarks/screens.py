@@ -13,17 +13,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, filtfilt, lfilter
 
+from qrcaudit.core.fitting import Array
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.timeline import Timeline
 from qrcaudit.study.screens.screening import order_warning, screened
 
-Case = tuple[str, str, Dataset, np.ndarray, int]  # kind, source, data, features, horizon
+Case = tuple[str, str, Dataset, Array, int]  # kind, source, data, features, horizon
 
 
-def mackey_glass(random, n, delay=17, every=1):
+def mackey_glass(random: Generator, n: int, delay: int = 17, every: int = 1) -> Array:
     x = list(1.2 + 0.1 * random.normal(size=2 * delay + 1))
     for _ in range(2 * (n * every + 500)):
         old = x[-1 - 2 * delay]
@@ -31,7 +33,7 @@ def mackey_glass(random, n, delay=17, every=1):
     return np.array(x[:: 2 * every][-n:])
 
 
-def lorenz(random, n):
+def lorenz(random: Generator, n: int) -> Array:
     (x, y, z), out = random.normal(size=3).tolist(), []
     for _ in range(10 * (n + 300)):
         x, y, z = (
@@ -43,14 +45,14 @@ def lorenz(random, n):
     return np.array(out[::10][-n:])
 
 
-def henon(random, n):
+def henon(random: Generator, n: int) -> Array:
     x = [0.0, 0.1 * random.random()]
     for _ in range(n + 100):
         x.append(1 - 1.4 * x[-1] ** 2 + 0.3 * x[-2])
     return np.array(x[-n:])
 
 
-def narma(u):
+def narma(u: Array) -> Array:
     y = np.zeros(len(u))
     for t in range(10, len(u)):
         mixed = 0.3 * y[t - 1] + 0.05 * y[t - 1] * y[t - 10 : t].sum()
@@ -58,7 +60,9 @@ def narma(u):
     return y
 
 
-def sources(random, n, folder, more):
+def sources(
+    random: Generator, n: int, folder: Path | None, more: bool
+) -> Iterator[tuple[str, Array, Array | None]]:
     """Inputs, and the label if it is no input."""
     noise, t = random.normal(size=n), np.arange(n)
     u = random.uniform(0, 0.5, n)
@@ -85,7 +89,7 @@ def sources(random, n, folder, more):
             yield name, x[random.integers(len(x) - n) :][:n], None
 
 
-def esn(random, x, units=40):
+def esn(random: Generator, x: Array, units: int = 40) -> Array:
     inner = random.normal(size=(units, units)) * random.uniform(0.6, 1.0) / units**0.5
     drive = x @ random.normal(size=(x.shape[1], units)) * random.uniform(0.2, 1) / x.shape[1] ** 0.5
     drive += 0.5 * random.normal(size=units)
@@ -95,12 +99,14 @@ def esn(random, x, units=40):
     return states
 
 
-def moved(x, lag):
+def moved(x: Array, lag: int) -> Array:
     """The values `lag` steps ago, or ahead if it is negative."""
     return x[np.clip(np.arange(len(x)) - lag, 0, len(x) - 1)]
 
 
-def series_features(random, x, y, horizon, more):
+def series_features(
+    random: Generator, x: Array, y: Array, horizon: int, more: bool
+) -> Iterator[tuple[str, Array]]:
     q, first = esn(random, x), x[:, :1]
     lags = np.hstack([moved(first, lag) for lag in range(6)])
     i, j = np.triu_indices(6)
@@ -134,7 +140,7 @@ def series_features(random, x, y, horizon, more):
     yield "memoryless", np.tanh(x @ random.normal(size=(x.shape[1], 10)) / x.shape[1] + 0.3)
 
 
-def series_cases(seed, folder, more) -> Iterator[Case]:
+def series_cases(seed: int, folder: Path | None, more: bool) -> Iterator[Case]:
     random, n = np.random.default_rng(seed), (2000, 600, 4000)[seed % 3]
     for source, x, y in sources(random, n, folder, more):
         x = x.reshape(n, -1)
@@ -147,7 +153,9 @@ def series_cases(seed, folder, more) -> Iterator[Case]:
             yield kind, source, data, q, horizon
 
 
-def table_sources(random, n, folder, more):
+def table_sources(
+    random: Generator, n: int, folder: Path | None, more: bool
+) -> Iterator[tuple[str, Array, Array, bool]]:
     """Inputs, the target, and the target as a function of the inputs if it has no noise."""
     x, noise = random.uniform(-1, 1, (n, 6)), random.normal(size=n)
     smooth = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2]
@@ -168,7 +176,7 @@ def table_sources(random, n, folder, more):
             yield name, table[:, :-1], table[:, -1], False
 
 
-def table_cases(seed, folder, more) -> Iterator[Case]:
+def table_cases(seed: int, folder: Path | None, more: bool) -> Iterator[Case]:
     random = np.random.default_rng(seed)
     for source, x, y, exact in table_sources(random, (1000, 400, 2000)[seed % 3], folder, more):
         n, y = len(y), y[:, None]

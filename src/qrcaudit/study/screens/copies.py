@@ -17,8 +17,8 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.data.readers.cells import listing
-from qrcaudit.study.screens.held_out import FOLDS, gain, narrowed, standard
-from qrcaudit.study.screens.row_model import held_out_errors, row_folds
+from qrcaudit.study.screens.held_out import FOLDS, folds_of, gain, narrowed, standard
+from qrcaudit.study.screens.row_model import held_out_errors, lots
 
 _FEWEST_ROWS, _MOST_TARGETS, _MOST_COMBINED, _MOST_NAMED = 20, 8, 200, 3
 _CLOSE, _COPY = 0.05, 0.005  # shares of the target's variance that a match leaves open
@@ -42,9 +42,9 @@ class Copy:
             else f"The measured feature(s) {listed} match"
         )
         doubt = (
-            "in a way that no function of the inputs can"
+            "in a way that the inputs cannot account for"
             if self.certain
-            else "far better than the inputs predict it. That is possible for a target without noise"
+            else "far better than the inputs predict it, which only a target without noise allows"
         )
         return (
             f"{subject} the target {doubt}. If the target leaked in, scores that use it mean "
@@ -54,10 +54,8 @@ class Copy:
 
 def find_copies(inputs: Array, features: Array, targets: Array, parts: Array) -> list[Copy]:
     """At most one finding for each target, in a few thousand rows."""
-    shuffle = np.random.default_rng(0).permutation(len(parts))
-    x = standard(inputs[shuffle])
-    order = np.argsort(row_folds(x), kind="stable")
-    x, rows = x[order], shuffle[order]
+    rows = np.argsort(lots(inputs), kind="stable")  # so that repeated rows are held out together
+    x = standard(inputs[rows])
     z, found = standard(features[rows]), []
     for y in standard(targets[rows]).T[:: 1 + (targets.shape[1] - 1) // _MOST_TARGETS]:
         if y.any() and len(y) >= _FEWEST_ROWS:
@@ -107,7 +105,7 @@ class _Target:
         guesses = [np.polyval(np.polyfit(z[rows, best], y, 1), z[:, best])]
         if linear[best] < 1 - _COPY:
             curve, guess = IsotonicRegression(increasing="auto", out_of_bounds="clip"), 0 * self.y
-            folds = np.arange(len(self.y)) % FOLDS
+            folds = folds_of(len(self.y))
             for held in (folds == fold for fold in range(FOLDS)):
                 curve.fit(z[rows & ~held, best], self.y[rows & ~held])
                 guess[held] = curve.predict(z[held, best])
@@ -145,9 +143,9 @@ class _Target:
             return False
         inside, outside = (np.median(np.square(errors[r])) for r in (rows, among))
         # Features that were measured with more noise in one part fail there too, but still follow
-        # the inputs. So the match must also know more than the inputs do.
+        # the inputs. So the match must beat the inputs where it holds, and nowhere else.
         knows_more = self._share(errors, rows) < _BETTER * self._open
-        return bool(outside > max(20 * inside, 0.2 * _LEARNED) and knows_more)
+        return bool(outside > max(20 * inside, 0.2 * self._open, 0.2 * _LEARNED) and knows_more)
 
     def _splits_twins(self, errors: Array, rows: Array) -> bool:
         from scipy.spatial.distance import cdist
@@ -158,16 +156,14 @@ class _Target:
         other, apart = distances.argmin(axis=1), distances.min(axis=1)
         gaps, missed = np.abs(y - y[other]), np.abs(errors - errors[other])
         # A smooth function would need a slope of a hundred to open such a gap.
-        close = apart <= _TWIN
-        twins = close & (gaps > 100 * apart) & (gaps > 1e-3)
-        followed = np.count_nonzero(twins & (missed < 0.3 * gaps))
+        twins = (apart <= _TWIN) & (gaps > 100 * apart) & (gaps > 1e-3)
         if np.count_nonzero(twins & (apart == 0)) >= _FEWEST_TWINS:
             twins &= apart == 0
-            followed = np.count_nonzero(twins & (missed < 0.3 * gaps))
-        elif twins.sum() < 0.5 * np.count_nonzero(close & (apart <= _TWIN / 20)):
-            return False  # a step in an honest function parts only a few close pairs
-        elif np.count_nonzero(twins & (apart <= _TWIN / 20)) < 3 * _FEWEST_TWINS:
-            return False
+        else:  # a step in an honest function parts only a few of the closest pairs
+            closest = apart <= _TWIN / 20
+            if np.count_nonzero(twins & closest) < max(3 * _FEWEST_TWINS, closest.sum() / 2):
+                return False
+        followed = np.count_nonzero(twins & (missed < 0.3 * gaps))
         return bool(followed >= max(_FEWEST_TWINS, 0.7 * twins.sum()))
 
     @cached_property

@@ -41,6 +41,7 @@ class Memory:
     spread: bool  # over many rows on that side, and not at one lag
     certain: bool
     strength: float  # in standard errors
+    size: float  # the correlation
 
     def clause(self, name: str) -> str:
         side, rows = "earlier" if self.lag > 0 else "later", abs(self.lag)
@@ -247,7 +248,7 @@ class _Table:
         if certain and size < 0.9 and len(np.unique(self.labels)) > 2:
             certain = self._evidence(*map(self._within_classes, (target, signal)))[1] >= _PLAUSIBLE
         column = int(self.columns[proposal.target])
-        return Memory(column, proposal.lag, proposal.spread, bool(certain), strength)
+        return Memory(column, proposal.lag, proposal.spread, bool(certain), strength, size)
 
     def _within_classes(self, values: Array) -> Array:
         means = np.bincount(self.labels, values) / np.maximum(np.bincount(self.labels), 1)

@@ -17,17 +17,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.study.screens.held_out import Gain, gain, narrowed
-from qrcaudit.study.screens.past_model import past_model
+from qrcaudit.study.screens.held_out import gain, narrowed
+from qrcaudit.study.screens.past_model import PastModel, past_model
 from qrcaudit.study.screens.windows import Windows
 
-_MOST_COMBINED, _MOST_SINGLE, _FINALISTS = 200, 400, 2
+_MOST_COMBINED, _MOST_SINGLE, _FINALISTS, _COLUMNS = 200, 100, 2, 7
 _CERTAIN, _SUSPECT = 6.0, 4.5  # standard errors
 _NOISE = 0.85  # the share of a line's error that curves must leave for it to count as noise
 _SMOOTH = 1e-5  # a line's error below this is no noise either
 _WHITE = 0.9  # an input that nothing predicts leaves at least this share open
 # Shares of the surprise. Honest features find a few percent in real, predictable series.
 _OF_WHITE, _OF_NOISE, _OF_NOISE_SUSPECT = 0.03, 0.35, 0.15
+_OF_CURVED, _FLOOR = 0.6, 3e-4  # where curves do help, and the error that they must leave
 _EXACT, _CLOSE = 1e-3, 0.05  # what later values leave of the error of the past's model
 _ROUNDING = 1e-9
 _PARTLY_FOUND = 0.01, 0.7
@@ -134,13 +135,13 @@ def _surprises(windows: Windows, features: Array, later: Array) -> Iterator[Look
     """Later inputs of which the features know what no model of the past does."""
     first = gain(windows.past(), features, _flat(later))
     shares = np.where(first.strength > _SUSPECT, first.share, 0).reshape(later.shape[1:])
-    best = divmod(int(shares.argmax()), windows.width)
-    for lead, column in dict.fromkeys([(0, int(shares[0].argmax())), best]):
+    next_step = [(0, int(column)) for column in np.argsort(-shares[0])[:_COLUMNS]]
+    for lead, column in dict.fromkeys([*next_step, divmod(int(shares.argmax()), windows.width)]):
         if shares[lead, column] < _OF_WHITE:
             continue
         model = past_model(windows, later[:, 0, column])
         if model.error < max(_SMOOTH, _NOISE * model.linear_error):
-            if not lead and _has_cliff(first, column, windows.width, model.error):
+            if not lead and _is_uncanny(model, features, later[:, 0, column]):
                 yield LookAhead(None, "inputs", 1, False)
             continue
         target = later[:, lead, column]
@@ -156,13 +157,12 @@ def _surprises(windows: Windows, features: Array, later: Array) -> Iterator[Look
             yield LookAhead(None, "inputs", windows.leads[lead], bool(certain))
 
 
-def _has_cliff(found: Gain, column: int, width: int, error: float) -> bool:
-    """Whether the features know the next input far better than the past does, but not the one
-    after it. An honest forecast loses its edge gradually."""
-    if len(found.left) <= column + width:
+def _is_uncanny(model: PastModel, features: Array, target: Array) -> bool:
+    """Whether the features far outdo a model of the past that has itself met a floor of error."""
+    if model.error < _FLOOR:
         return False
-    one, two = (found.left / found.open)[[column, column + width]]
-    return bool(found.left[column] < 0.2 * error and two > 5 * one)
+    found = gain(model.columns, features, target[:, None])
+    return bool(found.share[0] > _OF_CURVED and found.strength[0] > _CERTAIN)
 
 
 def _label_noise(
@@ -175,7 +175,8 @@ def _label_noise(
         return
     model = past_model(windows, labels[:, column])
     second = gain(np.hstack([model.columns, known]), features, labels[:, [column]])
+    if model.error < _PARTLY_FOUND[0] or not _is_graded(labels[:, column]):
+        return
     linear = model.error > _NOISE * model.linear_error and second.share[0] > 0.5
-    if _is_graded(labels[:, column]) and (linear or second.left[0] < _CLOSE * model.error):
-        if model.error > _PARTLY_FOUND[0] and second.strength[0] > _CERTAIN:
-            yield LookAhead(None, "label", lead, False)
+    if (linear or second.left[0] < _CLOSE * model.error) and second.strength[0] > _CERTAIN:
+        yield LookAhead(None, "label", lead, False)

@@ -13,8 +13,8 @@ from qrcaudit.study.screens.held_out import folds_of, standard
 from qrcaudit.study.screens.windows import Windows
 
 _FAR_ROUNDS, _PRODUCT_ROUNDS, _TERMS_A_ROUND = 6, 10, 4
-_MOST_FACTORS, _CURVES, _MOST_SORTED = 64, 120, 48
-_WORTHWHILE = 0.99
+_MOST_FACTORS, _CURVES = 64, 120
+_WORTHWHILE, _ALL_BUT_EXACT = 0.99, 1e-4
 
 
 @dataclass(frozen=True)
@@ -51,17 +51,24 @@ def past_model(windows: Windows, target: Array) -> PastModel:
         x = recent[:, : span * windows.width]
         weights = random.normal(size=(x.shape[1], count)) / np.sqrt(x.shape[1])
         fit.offer(np.tanh(x @ weights * np.linspace(0.5, 3, count) + random.normal(size=count)))
-    rough = min(_roughness(factors[:, :_MOST_SORTED], line) for line in (target, fit.left))
-    # Neighbours in one lag show any curve in it. By chance alone they fall a little short.
-    error = min(fit.error, 1.5 * rough)
-    return PastModel(fit.columns, linear_error, error)
+    singles = np.hstack([recent, telling])
+    curve_error = min(_curve_error(singles, line) for line in (target, fit.left))
+    return PastModel(fit.columns, linear_error, min(fit.error, curve_error))
 
 
-def _roughness(columns: Array, line: Array) -> float:
-    """The least variance that a function of one column leaves."""
+def _curve_error(columns: Array, line: Array) -> float:
+    """What the best curve in one column leaves, however often it folds.
+
+    Each value is compared with the chord between its neighbours in that column. The median passes
+    over kinks and sparse tails, so it counts only where it shows an all but exact curve.
+    """
     shuffled = np.random.default_rng(0).permutation(len(line))  # to break ties
-    steps = np.diff(line[shuffled][np.argsort(columns[shuffled], axis=0, kind="stable")], axis=0)
-    return float(np.square(steps).mean(axis=0).min() / 2)
+    order = shuffled[np.argsort(columns[shuffled], axis=0, kind="stable")]
+    x, y = np.take_along_axis(columns, order, axis=0), line[order]
+    weight = (x[1:-1] - x[:-2] + 1e-12) / (x[2:] - x[:-2] + 2e-12)
+    misses = np.square(y[1:-1] - (1 - weight) * y[:-2] - weight * y[2:])
+    mean, median = misses.mean(axis=0), np.median(misses, axis=0)
+    return float(np.where(mean < _ALL_BUT_EXACT * line.var(), median, mean).min())
 
 
 class _Fit:

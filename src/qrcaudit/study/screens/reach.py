@@ -29,7 +29,9 @@ class Reach:
 
 def find_reach(windows: Windows, features: Array) -> Reach:
     rows, present = len(windows), windows.recent[:, 0]
-    if features.shape[1] > _MOST_FEATURES:  # the last of a delay line is the oldest
+    if (
+        features.shape[1] > _MOST_FEATURES
+    ):  # the last is kept, since a delay line ends with its oldest
         features = features[:, np.linspace(0, features.shape[1] - 1, _MOST_FEATURES).astype(int)]
     shuffle = np.random.default_rng(0).permutation(rows)  # repeats of a value are no fewer rows
     own = own_basis(present[shuffle].T, np.ones((1, rows)))[np.argsort(shuffle)]
@@ -94,7 +96,10 @@ def is_late(windows: Windows, features: Array) -> bool:
     known = gain(windows.past(2), together, before)
     if not ((known.share > 0.2) & (known.strength > 6)).any():
         return False
-    if gain(windows.past(1), together, now).share.max() > 0.15 * known.share.max():
+    new = gain(windows.past(1), together, now)
+    if new.share.max() > 0.15 * known.share.max():
         return False
-    bent = gain(windows.past(1), np.hstack([now, np.square(now), now * before]), together)
+    # A feature may know a curve of the surprise, such as its square, from which no line gets it.
+    curves = np.hstack([np.square(new.before), new.before * before])
+    bent = gain(np.hstack([windows.past(1), np.square(before)]), curves, together)
     return not ((bent.share > 0.15) & (bent.strength > 6)).any()

@@ -10,10 +10,10 @@ _WIDTHS, _PENALTIES = (0.1, 0.5, 2.5), np.logspace(-7, 1, 9)
 _STRONG_ECHO, _LEAST_ERROR = 0.7, 1e-3
 
 
-def row_folds(x: Array) -> Array:
-    """At random, but repeated rows share a fold."""
+def lots(x: Array) -> Array:
+    """A random number for each row, which repeated rows share."""
     alike = np.unique(x, axis=0, return_inverse=True)[1].ravel()
-    return np.asarray(np.random.default_rng(0).permutation(alike.max() + 1)[alike] % FOLDS)
+    return np.asarray(np.random.default_rng(0).permutation(alike.max() + 1)[alike])
 
 
 def held_out_errors(x: Array, y: Array, thinned: int = 1, folds: Array | None = None) -> Array:
@@ -21,7 +21,7 @@ def held_out_errors(x: Array, y: Array, thinned: int = 1, folds: Array | None = 
     from sklearn.ensemble import ExtraTreesRegressor
     from sklearn.linear_model import RidgeCV
 
-    folds, x = row_folds(x) if folds is None else folds, narrowed(x, _MOST_INPUTS)
+    folds, x = lots(x) % FOLDS if folds is None else folds, narrowed(x, _MOST_INPUTS)
     shuffle = np.random.default_rng(0).permutation(len(y))
     errors = np.tile(y, (3, 1))
     for fold in np.unique(folds):

@@ -28,6 +28,7 @@ from qrcaudit.study.screens.series import series_findings
 
 _MOST_LEVELS, _RANGES = 32, 4  # of a real-valued target, which stand in for classes
 _FEWEST_ORDERED = 50
+_PLAIN = 0.7  # the correlation that memory needs in a plan of experiments
 _ROUNDING = 1e-6  # the share of variance that a few printed digits leave unexplained
 _MOST_ROWS, _MOST_INPUTS = 4000, 1000
 _NARROW = 8, 64  # with more inputs or features, half as many rows are searched for memory
@@ -87,6 +88,8 @@ def _screened_table(dataset: Dataset, features: Array, names: Sequence[str]) -> 
             "effect. Any gain comes from how the inputs were chosen or weighted."
         )
     memory = _memory(features, dataset)
+    if memory and memory.size < _PLAIN and dataset.target_names and _is_designed(dataset):
+        memory = None
     clause = memory.clause(names[memory.feature]) if memory else None
     if memory and not memory.certain:
         notes.append(
@@ -236,6 +239,16 @@ def _memory(features: Array, dataset: Dataset) -> Memory | None:
             return memory
         suspicion = suspicion or memory
     return suspicion
+
+
+def _is_designed(dataset: Dataset) -> bool:
+    """Whether a row often keeps most inputs of the one before, as in a plan of experiments.
+
+    Its neighbours' inputs then say which run it belongs to, which looks faintly like memory.
+    """
+    x = _inputs(dataset, _stretches(_in_file_order(dataset), _STRETCH_ROWS))
+    kept = [np.mean((x == other).mean(axis=1) > 0.5) for other in (np.roll(x, 1, 0), x[::-1])]
+    return bool(kept[0] > kept[1] + 0.25)
 
 
 def _stretches(order: Array, length: int) -> Array:

@@ -42,13 +42,14 @@ class Windows:
         edges = np.append(np.flatnonzero(jumps != 1), len(steps))
         age, rest = np.arange(len(run)) - edges[run], edges[run + 1] - np.arange(len(run)) - 1
         enough = min(_MOST_STEPS, max(FEWEST_STEPS, len(run) // 3))
-        horizon *= np.count_nonzero((age >= 2) & (rest >= horizon)) >= enough
+        if np.count_nonzero((age >= 2) & (rest >= horizon)) < enough:
+            horizon = 0
         while True:
             usable = np.flatnonzero((age >= near) & (rest >= max(ahead, horizon)))
             if len(usable) >= enough or (near, ahead) == (2, 1):
                 break
             near, ahead = max(2, near // 2), max(1, ahead // 2)
-        self.near, self.leads = near, sorted({*range(1, ahead + 1), max(1, int(horizon))})
+        self.near, self.leads = near, sorted({*range(1, ahead + 1), max(1, horizon)})
         self.longest = max(near, min(_LONGEST_LAG, _MOST_LAGGED // self.width, len(run) // 2))
         self._places = _stretches(usable)
         if len(self._places):
