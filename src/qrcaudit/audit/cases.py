@@ -1,5 +1,7 @@
 """A case is one claim in one cell under one metric, with the evidence that any policy needs."""
 
+import numpy as np
+from qrcaudit.targets.metrics import METRICS
 from dataclasses import dataclass, replace
 
 from qrcaudit.audit.appeals import Hearing, contender, hear
@@ -52,7 +54,9 @@ def cases_of(
         for metric in rule.metrics:
             gains = {arm.name: evidence.gain(cell, arm, metric, ours) for arm in theirs if finished}
             case = Case(cell, claim, metric, gains, violations, shortfall, gates, exact, same)
-            if case.judgeable and not same:
+            if same == equivalence_of(gates) and same and _told_apart(case, rule):
+                case = replace(case, equivalence=None)
+            if case.judgeable and not case.equivalence:
                 case = _contested(evidence, case, arms, rule, family[claim])
             cases.append(case)
     return cases
@@ -76,14 +80,37 @@ def _contested(evidence: Evidence, case: Case, arms: list[Arm], rule: Rule, fami
     return replace(case, hearing=hearing, shortfall=shortfall)
 
 
+def _told_apart(case: Case, rule: Rule) -> bool:
+    """Errors can differ tenfold through parts of the features that are too faint for the gate."""
+    twins = [case.gains[name] for name, state in case.gates.items() if state == "closed"]
+    bounds = (twin.bounds(rule.alpha) for twin in twins)
+    apart = all(lower > rule.margin or upper < -rule.margin for lower, upper in bounds)
+    return apart and METRICS[case.metric].target == "values"
+
+
 def _guesses(evidence: Evidence, cell: Cell, arm: Arm, rule: Rule) -> bool:
     """By two metrics in which any guess scores the same, however unequal the classes are."""
-    chance = {"balanced-accuracy": 1 / evidence.answer_key(cell.test_set).classes, "auroc": 0.5}
+    answers = evidence.answer_key(cell.test_set)
+    if not answers.classes:
+        return _predicts_nothing(evidence, cell, arm, rule)
+    chance = {"balanced-accuracy": 1 / answers.classes, "auroc": 0.5}
     above = (
         evidence.contrast(cell, evidence.values(cell, arm, metric) - level, metric)
         for metric, level in chance.items()
     )
     return all(each.bounds(rule.alpha)[0] <= 0 for each in above)
+
+
+def _predicts_nothing(evidence: Evidence, cell: Cell, arm: Arm, rule: Rule) -> bool:
+    """Whether its squared error cannot be told from that of the targets' mean."""
+    if METRICS[rule.metrics[0]].scalar:
+        return False
+    guesses = [
+        METRICS["mse"].row_values(labels, np.broadcast_to(labels.mean(axis=0), labels.shape))
+        for labels, _ in evidence.forecasts(cell.test_set, arm.keys, "mse")
+    ]
+    above = evidence.values(cell, arm, "mse") - np.array(guesses)
+    return evidence.contrast(cell, above, "mse").bounds(rule.alpha)[0] <= 0
 
 
 def equivalence_of(gates: dict[str, str]) -> str | None:

@@ -1,5 +1,6 @@
 """The audit's view of a run: outcomes and per-row values, read on demand in bounded memory."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
 
@@ -60,7 +61,7 @@ class Evidence:
     def contrast(self, cell: Cell, differences: Array, metric: str) -> Contrast:
         """Summarize any combination of `values`, counting groups where the data has them."""
         answers = self.answer_key(cell.test_set)
-        return contrast(differences, METRICS[metric], answers.labels, answers.groups)
+        return contrast(differences, METRICS[metric], answers.labels, answers.groups, answers.dependence)
 
     def units(self, cell: Cell, differences: Array) -> Array:
         """The differences over independent units: rows, or groups of rows."""
@@ -90,11 +91,27 @@ class Evidence:
     def _read(self, keys: tuple[str, ...]) -> list[Outcome]:
         return [outcome for key in keys if (outcome := self.store.outcome(key))]
 
-    def _compute_values(self, test_set: str, keys: tuple[str, ...], metric: str) -> Array:
+    def forecasts(
+        self, test_set: str, keys: tuple[str, ...], metric: str
+    ) -> Iterator[tuple[Array, Array]]:
+        """Each replicate's test labels, and what the metric reads of its output."""
         answers = self.answer_key(test_set)
-        replicates = (keys[at : at + answers.parts] for at in range(0, len(keys), answers.parts))
-        outputs = (self._output(answers, parts, metric) for parts in replicates)
-        values = np.stack([METRICS[metric].row_values(answers.labels, each) for each in outputs])
+        for at in range(0, len(keys), answers.parts):
+            parts, labels = keys[at : at + answers.parts], None
+            if answers.dependence and answers.dependence.fresh:
+                labels = self.fold(self._read(parts)[0].fold).labels
+            yield answers.labels if labels is None else labels, self._output(answers, parts, metric)
+
+    def score(self, cell: Cell, arm: Arm, metric: str) -> list[float]:
+        """Of each replicate, as it is reported."""
+        series = self.plan.datasets[cell.source].series
+        unit = series.step_time if series and metric == "valid-time" else 1
+        means = self.values(cell, arm, metric).mean(axis=1).tolist()
+        return [unit * METRICS[metric].reported(mean) for mean in means]
+
+    def _compute_values(self, test_set: str, keys: tuple[str, ...], metric: str) -> Array:
+        pairs = self.forecasts(test_set, keys, metric)
+        values = np.stack([METRICS[metric].row_values(*pair) for pair in pairs])
         values.setflags(write=False)
         return values
 

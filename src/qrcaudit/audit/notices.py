@@ -1,5 +1,6 @@
 """What a reader must know beside the verdicts."""
 
+from qrcaudit.core.fitting import without
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from qrcaudit.audit.cases import exact_method
 from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.history import History
 from qrcaudit.audit.scores import Tuning
-from qrcaudit.core.plan import CANDIDATE
+from qrcaudit.core.plan import CANDIDATE, PERSISTENCE
 from qrcaudit.core.words import spelled
 from qrcaudit.targets.metrics import METRICS
 
@@ -64,7 +65,7 @@ def _fairness(context: Context, findings: list[Finding]) -> list[Notice]:
             "control that sees nothing does not show what entanglement adds."
         )
         found.append(Notice("chance", text))
-    if raw := {arm.name: None for cell in cells for arm in cell.baselines if arm.raw}:
+    if raw := without({a.name: None for c in cells for a in c.baselines if a.raw}, PERSISTENCE):
         text = f"As the study asks, {', '.join(raw)} got the inputs before PCA."
         found.append(Notice("raw-inputs", text))
     return found

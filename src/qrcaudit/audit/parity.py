@@ -16,7 +16,7 @@ CHECKS = {
     "width": "Every matched feature map had the reservoir's number of features",
     "readout": "Every feature map had the same readout and the same choice of penalties",
     "budget": "Every model had the same trials and selection metric, and no rival fewer shots",
-    "provenance": "No measured feature is the label in disguise, knows of other rows, or drifts",
+    "provenance": "No measured feature is the label in disguise, knows of other rows (in a series, of later ones), or drifts",
 }
 # A run resumed on another processor remakes its folds, and their last bits may differ.
 _ROUNDING = 1e-6
@@ -89,6 +89,8 @@ class Parity:
             faults.append(Violation("rows", "the test rows differ between replicates or models"))
         if rows.shared_groups:
             faults.append(Violation("rows", "a group has rows on both sides of the split"))
+        if rows.overlap:
+            faults.append(Violation("rows", "a label of one part lies after the next part began"))
         if np.isin(rows.preprocessing, rows.test).any():
             faults.append(Violation("preprocessing", "PCA or scaling was fitted on test rows"))
         return faults

@@ -6,6 +6,7 @@ A policy is a module in `audit/papers` with two functions:
     analyses(context)     -> the paper's own analyses, or what the study lacks for them
 """
 
+from qrcaudit.core.errors import InputError
 from importlib import import_module
 from types import ModuleType
 
@@ -42,5 +43,10 @@ def paper_analyses(context: Context) -> list[Analysis]:
 
 
 def _paper(context: Context) -> ModuleType | None:
-    name = context.rule.policy.replace("-", "_")
+    name, datasets = context.rule.policy.replace("-", "_"), context.evidence.plan.datasets
+    if name != "calibrated" and any(data.targets or data.series for data in datasets.values()):
+        raise InputError(
+            f"The policy {context.rule.policy} is a rule for classifying independent rows, so it "
+            "cannot judge this run. Leave it out."
+        )
     return None if name == "calibrated" else import_module(f"qrcaudit.audit.papers.{name}")

@@ -1,5 +1,7 @@
 """Each model's scores, and the settings that its search chose."""
 
+from qrcaudit.targets.values import Values
+import numpy as np
 from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean, median
@@ -54,7 +56,8 @@ class Scorer:
     def scores(self, cell: Cell, arm: Arm) -> list[Score]:
         key = (cell.test_set, arm.keys)
         if key not in self._scores:
-            usual = Classes(self.evidence.answer_key(cell.test_set).classes).metrics
+            data, first = self.evidence.plan.datasets[cell.source], self.evidence.plan.budget.metric
+            usual = [first] if METRICS[first].scalar else Values.metrics if data.targets else Classes.metrics
             metrics = dict.fromkeys([*usual, *self.evidence.plan.audit.metrics])
             self._scores[key] = [self._score(cell, arm, metric) for metric in metrics]
         return [Score(cell.dataset, cell.label, arm.name, *rest) for rest in self._scores[key]]
@@ -65,10 +68,9 @@ class Scorer:
         return Tuning(cell.dataset, cell.label, arm.name, *self._tunings[arm.keys])
 
     def _score(self, cell: Cell, arm: Arm, metric: str) -> tuple[Any, ...]:
-        each = self.evidence.values(cell, arm, metric).mean(axis=1)
-        spread = float(each.std(ddof=1)) if len(each) > 1 else None
-        reported = tuple(METRICS[metric].sign * value for value in each.tolist())
-        return metric, fmean(reported), spread, reported
+        each = self.evidence.score(cell, arm, metric)
+        spread = float(np.std(each, ddof=1)) if len(each) > 1 else None
+        return metric, fmean(each), spread, tuple(each)
 
     def _tuning(self, arm: Arm) -> tuple[Any, ...]:
         outcomes = self.evidence.outcomes(arm)

@@ -1,5 +1,6 @@
 """Could a laptop have done it? The surrogates' scores against their cost, and the diagnostics."""
 
+from statistics import fmean
 from collections import defaultdict
 
 from qrcaudit.audit.analysis import Analysis, Context, Row
@@ -32,7 +33,6 @@ def surrogate_rows(context: Context) -> list[Row]:
 def _rows_of(context: Context, case: Case) -> list[Row]:
     evidence, cell, margin = context.evidence, case.cell, context.rule.margin
     level = context.rule.alpha / (context.family[_CLAIM] * len(case.gains))
-    ours = float(evidence.values(cell, cell.candidate, case.metric).mean())
     rows: list[Row] = []
     for arm in (cell.candidate, *(arm for arm in cell.baselines if arm.claim == _CLAIM)):
         gain, cost = case.gains.get(arm.name), mean_cost(evidence, arm)
@@ -45,7 +45,7 @@ def _rows_of(context: Context, case: Case) -> list[Row]:
                 "qubits": cell.qubits,
                 "model": arm.name if gain else f"the reservoir itself ({engine})",
                 "surrogate": gain is not None,
-                "score": METRICS[case.metric].sign * (ours - behind),
+                "score": fmean(evidence.score(cell, arm, case.metric)),
                 "operations": cost.operations if cost else None,
                 "behind": behind,
                 "behind_at_most": upper,

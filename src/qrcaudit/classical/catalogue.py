@@ -21,6 +21,7 @@ from qrcaudit.data.columns import (
 )
 
 CostModel = Callable[[int, int, int, int], float]
+USUAL_LAGS = (3, 40)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class Baseline:
     starts: tuple[Settings, ...] = starts(*TREATMENTS)
     most_width: float = math.inf  # of a candidate that it is run against
     copies: str | None = None  # the baseline whose model it is, under another claim
+    standard: bool = True  # it runs unless the study lists its baselines
+    params: Callable[[int], Settings] = lambda width: {}  # by the reservoir's width
+    lags: tuple[int, int] | None = USUAL_LAGS  # of its window on a series; None if it needs none
 
     @property
     def takes_width(self) -> bool:
@@ -146,6 +150,7 @@ BASELINES: dict[str, Baseline] = {
         seconds=lambda train, other, inputs, width: 3e-4 + 2e-9 * (train + other) * inputs,
         memory=lambda train, other, inputs, width: 16.0 * (train + other) * inputs,
         starts=starts(STANDARDIZED, BY_RANK, AS_CATEGORIES),  # its readout undoes the others
+        lags=(2, 96),
     ),
     "esn": _feature_map(
         "esn:EchoStateNetwork",
@@ -219,6 +224,24 @@ BASELINES: dict[str, Baseline] = {
         ),
         starts=starts(*SAME_WIDTH),
     ),
+}
+_KERNEL_RIDGE = _classifier(
+    "classical.kernel_ridge:KernelRidge",
+    {"gamma": {"log": [0.003, 3.0]}},
+    _svm_seconds,
+    _svm_memory,
+)
+FOR_CLASSES = BASELINES | {"kernel-ridge": replace(_KERNEL_RIDGE, standard=False)}
+FOR_VALUES = BASELINES | {
+    "rbf-svm": replace(BASELINES["rbf-svm"], path="qrcaudit.classical.svm:RbfSvr", standard=False),
+    "mlp": replace(BASELINES["mlp"], path="qrcaudit.classical.mlp:MlpRegressor"),
+    "boosted-trees": replace(
+        BASELINES["boosted-trees"], path="qrcaudit.classical.trees:BoostedTreesRegressor"
+    ),
+    "quantum-kernel": replace(
+        BASELINES["quantum-kernel"], path="qrcaudit.quantum.qubits.kernel:QuantumKernelRegressor"
+    ),
+    "kernel-ridge": _KERNEL_RIDGE,
 }
 _PENALTIES: Space = {"penalty": {"choice": [1e-5, 1e-3, 0.03, 0.3, 3.0]}}
 _SCALES: Space = {"input_scale": {"log": [0.3, 5.0]}}

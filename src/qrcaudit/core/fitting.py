@@ -1,6 +1,6 @@
 """What goes into one fit and what comes out. Nothing here holds a test label."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -14,10 +14,12 @@ Array = NDArray[Any]
 Settings = dict[str, Any]
 
 # A search space maps a setting to {"log": [low, high]}, {"linear": [low, high]},
-# {"int": [low, high]} or {"choice": [values]}.
+# {"int": [low, high]}, {"log-int": [low, high]} or {"choice": [values]}.
 Space = dict[str, dict[str, list[Any]]]
 # The setting that says how a trial's inputs were treated. No estimator's argument has a space.
 TREATMENT = "columns taken"
+# The settings of a window: how many steps a model without memory is shown, and how far apart.
+LAGS, STRIDE = WINDOW = ("lags", "stride")
 
 
 def without(values: Settings, *names: str) -> Settings:
@@ -47,9 +49,23 @@ class FoldSpec(Identified):
     signs: tuple[int, ...] | None = None  # signs of the scores of the data set's first row
     folds: int | None = None  # cross-fitting: a replicate divides all rows into this many parts,
     part: int = 0  # and this fold tests on one of them
+    horizon: int = 0  # time series: the label lies this many steps after the inputs,
+    washout: int = 0  # and this many steps at the start of a series are not scored
     # Deliberate faults, for the falsification probes alone:
     shuffle: float = 0.0  # share of training and validation labels that are permuted
     leak: str | None = None  # "validation" or "train": that part also holds the test rows
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Every step of a time series, scored or not. Several series stand one after another."""
+
+    x: Array
+    begins: Array  # the positions at which an unbroken series starts
+    train: Array  # the positions of the fold's rows, ascending in each part
+    validation: Array
+    test: Array
+    rollout: int = 0  # in a closed loop, the steps that a model runs on its own forecasts
 
 
 @dataclass(frozen=True)
@@ -62,8 +78,21 @@ class Fold:
     y_validation: Array
     x_test: Array
     target: "Target"
-    given: tuple[Array, Array, Array] | None = None  # the three inputs before they were scaled
+    given: tuple[Array, ...] | None = None  # the `inputs` before they were scaled
     projected: bool = False  # they are principal components
+    steps: Steps | None = None
+
+    @property
+    def inputs(self) -> tuple[Array, ...]:
+        parts = (self.x_train, self.x_validation, self.x_test)
+        return (*parts, self.steps.x) if self.steps else parts
+
+    def with_inputs(self, train: Array, validation: Array, test: Array, *steps: Array) -> "Fold":
+        """Without the inputs of every step, the rows no longer form a series."""
+        series = replace(self.steps, x=steps[0]) if self.steps and steps else None
+        return replace(
+            self, x_train=train, x_validation=validation, x_test=test, given=None, steps=series
+        )
 
 
 @dataclass(frozen=True)
@@ -76,6 +105,8 @@ class FoldRecord:
     preprocessing: Array  # the rows that PCA and scaling were fitted on
     repeated: Array  # test rows whose content also occurs among training or validation rows
     shared_groups: int = 0  # groups with rows in more than one part
+    overlap: int = 0  # time series: rows whose label lies after the next part's first origin
+    labels: Array | None = None  # of the test rows, where each replicate draws its own series
 
 
 @dataclass(frozen=True)

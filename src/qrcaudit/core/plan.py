@@ -11,6 +11,7 @@ from qrcaudit.core.words import spelled
 
 CANDIDATE = "quantum"
 PRODUCT_STATE = "product-state"  # the control that keeps interaction, but no entanglement
+PERSISTENCE = "persistence"  # the forecast that nothing changes
 SHIFTED = " (shifted)"
 # The stages that may follow a tuning task. The audit says which it needs.
 APPEAL, SHARED_APPEAL, SOFTMAX = "appeal", "shared appeal", "softmax"
@@ -34,6 +35,8 @@ class ModelSpec(Identified):
     starts: tuple[Settings, ...] = ()
     # What an appeal searches, where the study has fixed or narrowed a baseline's settings.
     appeal_space: Space | None = None
+    # It has no memory, and sees a window of a series: in this many columns, or with 0 in all.
+    window: int | None = None
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,15 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class SeriesSummary:
+    count: int  # of series
+    washout: int
+    fresh: bool  # each replicate draws its own
+    rollout: int = 0  # steps of a closed loop
+    step_time: float = 1.0  # in a closed loop, of one step in Lyapunov times
+
+
+@dataclass(frozen=True)
 class DataSummary:
     digest: str
     train: int
@@ -175,6 +187,8 @@ class DataSummary:
     hidden_memory: str | None = None  # how measured features know of other rows, or drift
     folds: int | None = None
     unequal: bool = False  # its classes differ in size, and decisions allow for that
+    targets: tuple[str, ...] = ()  # the names of real-valued targets, in place of classes
+    series: SeriesSummary | None = None
 
 
 @dataclass(frozen=True)

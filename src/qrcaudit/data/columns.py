@@ -22,6 +22,7 @@ SAME_WIDTH = (STANDARDIZED, AS_GIVEN, BY_RANK, WHITENED)  # for models with a qu
 TREATMENTS = (*SAME_WIDTH, AS_CATEGORIES)
 _ALIKE = 0.97  # a treatment whose values are this near the standardized ones is not worth a fit
 _MOST_COLUMNS = 256  # wider inputs are pixels, or too many to rank, whiten or expand
+_MOST_LAGGED_LEVELS = 24  # since a window repeats each indicator
 _ROWS_EACH = 5  # that a category, or a whitened column, needs on average
 
 
@@ -34,7 +35,7 @@ class Treated:
 
     def __init__(self, fold: Fold) -> None:
         self._fold = fold
-        self._given = fold.given or (fold.x_train, fold.x_validation, fold.x_test)
+        self._given = fold.given or fold.inputs
 
     def fold(self, settings: Settings) -> Fold:
         name = settings.get(TREATMENT, STANDARDIZED)
@@ -47,6 +48,8 @@ class Treated:
             return True
         if self._fold.projected and name in (UNTOUCHED, WHITENED, AS_CATEGORIES):
             return False
+        if self._fold.steps and self._fold.steps.rollout and name in (BY_RANK, AS_CATEGORIES):
+            return False  # a forecast could not be fed back through it
         if name == UNTOUCHED:
             return True
         if name != AS_GIVEN and usual.shape[1] > _MOST_COLUMNS:
@@ -80,13 +83,13 @@ class Treated:
         train = self._given[0]
         values = dict(enumerate(map(np.unique, train.T)))
         levels = {k: each for k, each in values.items() if 2 < len(each) <= len(train) / _ROWS_EACH}
-        return levels if sum(map(len, levels.values())) <= _MOST_COLUMNS else {}
+        most = _MOST_LAGGED_LEVELS if self._fold.steps else _MOST_COLUMNS
+        return levels if sum(map(len, levels.values())) <= most else {}
 
     @cached_property
     def _as_categories(self) -> Fold:
-        scaled = (self._fold.x_train, self._fold.x_validation, self._fold.x_test)
         parts = []
-        for usual, given in zip(scaled, self._given, strict=True):
+        for usual, given in zip(self._fold.inputs, self._given, strict=True):
             flags = [1.0 * (given[:, [k]] == values) for k, values in self._levels.items()]
             parts.append(np.hstack([np.delete(usual, list(self._levels), axis=1), *flags]))
         return self._with(parts)
@@ -99,8 +102,7 @@ class Treated:
         gains = np.sqrt(len(centred.x_train)) / np.where(
             spreads > 1e-10 * spreads[0], spreads, np.inf
         )
-        parts = (centred.x_train, centred.x_validation, centred.x_test)
-        return self._with([part @ axes.T * gains for part in parts])
+        return self._with([part @ axes.T * gains for part in centred.inputs])
 
     @cached_property
     def _untouched(self) -> Fold:
@@ -127,6 +129,4 @@ class Treated:
     def _with(self, parts: list[Array]) -> Fold:
         for part in parts:
             part.setflags(write=False)
-        return replace(
-            self._fold, x_train=parts[0], x_validation=parts[1], x_test=parts[2], given=None
-        )
+        return self._fold.with_inputs(*parts)

@@ -1,5 +1,7 @@
 """A labelled data set. Rows are numbered through the whole set: train, then test, then shift."""
 
+from qrcaudit.targets.target import Target
+from qrcaudit.targets.values import Values
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -90,8 +92,18 @@ class Dataset:
         return len(self.class_names)
 
     @property
-    def target(self) -> Classes:
-        return Classes(self.classes)
+    def target(self) -> Target:
+        return Values(len(self.target_names)) if self.target_names else Classes(self.classes)
+
+    @cached_property
+    def strata(self) -> Array:
+        """Codes of the kinds of row that every part of a split should hold in proportion."""
+        return np.zeros(self.rows, np.int64) if self.target_names else self.labels
+
+    @property
+    def kinds(self) -> int:
+        """How many strata there are."""
+        return self.classes or 1
 
     @cached_property
     def labels(self) -> Array:
@@ -111,7 +123,7 @@ class Dataset:
         x = self.x_train
         if x.ndim > 2:
             return True
-        if self.columns < _FEWEST_PIXELS or x.min() < 0:
+        if self.columns < _FEWEST_PIXELS or self.timeline or x.min() < 0:
             return False
         peak = x.max()
         return bool(peak <= 1 or (peak <= 255 and np.array_equal(x, x.astype(np.uint8))))
@@ -124,6 +136,7 @@ class Dataset:
         if line := self.timeline:
             known = (line.steps, line.series, line.filled, line.label_inputs)
             groups += [np.asarray(each, np.int64) for each in known]
+            groups += [np.array([line.rollout])] * bool(line.rollout)
         return keys.digest(sizes, *self._parts("x"), self.labels, *groups)
 
     def inputs(self, rows: Array) -> Array:

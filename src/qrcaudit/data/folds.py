@@ -5,6 +5,7 @@ and scaling are fitted only on the rows that `pca_rows` names. A fold is a pure 
 spec: the cache changes how long it takes, never its bytes.
 """
 
+from qrcaudit.data.sampling.chronological import Chronological
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,10 +46,10 @@ def split_sizes(
 ) -> tuple[int, int, int]:
     """The numbers of training, validation and test rows, with defaults for those not given."""
     _check_classes(dataset)
-    rows, own, classes = len(dataset.x_train), len(dataset.x_test), dataset.classes
+    rows, own, classes = len(dataset.x_train), len(dataset.x_test), _fewest(dataset)
     _check_size(dataset, "train", train, classes)
     _check_size(dataset, "validation", validation, classes)
-    _check_size(dataset, "test", test, 1 if own else classes)
+    _check_size(dataset, "test", test, 1 if own and dataset.classes else classes)
     if test is None and own:
         test = min(own, DEFAULT_TEST) if rows >= DEFAULT_TRAIN + DEFAULT_VALIDATION else own
     elif test is None:
@@ -99,19 +100,33 @@ def cross_fitted_sizes(
         y_test=dataset.labels[:0],
         groups_test=None,
     )
-    part = max(-(-dataset.rows // folds), dataset.classes)
+    part = max(-(-dataset.rows // folds), _fewest(dataset))
     return *split_sizes(everything, train, validation, part)[:2], dataset.rows
+
+
+def _fewest(dataset: Dataset) -> int:
+    """Rows in a part: one of each class, or enough for values to have a spread."""
+    return dataset.classes or 3
 
 
 def _check_size(dataset: Dataset, part: str, size: int | None, fewest: int) -> None:
     if size is not None and (not isinstance(size, Integral) or size < fewest):
+        held = f"the {dataset.classes} classes" if dataset.classes else "the spread of the values"
         raise InputError(
-            f"{part} = {size!r} cannot hold the {dataset.classes} classes of {dataset.name}. "
+            f"{part} = {size!r} cannot hold {held} of {dataset.name}. "
             f"Give a whole number of at least {fewest}."
         )
 
 
 def _check_classes(dataset: Dataset) -> None:
+    if dataset.target_names:
+        groups = dataset.groups_train
+        if groups is not None and (count := len(np.unique(groups))) < 3:
+            raise InputError(
+                f"{dataset.name} has {count} group(s), and training, validation and test each need "
+                "their own. Add groups."
+            )
+        return
     if dataset.classes < 2:
         raise InputError(f"{dataset.name} has fewer than two classes. Check its labels.")
     parts = "training and validation" if len(dataset.x_test) else "training, validation and test"
@@ -152,18 +167,13 @@ def _check_settings(spec: FoldSpec) -> None:
 def check_fold(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array, Array]:
     """The training, validation, test and preprocessing rows, or InputError. It reads no inputs."""
     _check_settings(spec)
-    if not spec.folds:
+    if not spec.folds and not dataset.timeline:
         split_sizes(dataset, spec.train, spec.validation, spec.test)
     sampling = sampling_of(dataset, spec)
     test = sampling.test_rows()
     pool = sampling.pool(test)
     train, validation = sampling.training_rows(pool)
-    counts = np.bincount(dataset.labels[train], minlength=dataset.classes)
-    if not counts.all():
-        raise InputError(
-            f"{dataset.name}: class {dataset.class_names[counts.argmin()]!r} is not among the "
-            f"{len(train):,} training rows. Take more of them, or merge it with another class."
-        )
+    _check_labels(dataset, sampling, train, sampling.tested())
     if spec.leak is not None:
         rng = stream(spec.seed, spec.replicate, "leak")
         if spec.leak == "train":
@@ -183,7 +193,27 @@ def check_fold(dataset: Dataset, spec: FoldSpec) -> tuple[Array, Array, Array, A
     return train, validation, test, fitted
 
 
+def _check_labels(dataset: Dataset, sampling: Independent, train: Array, test: Array) -> None:
+    if not dataset.target_names:
+        counts = np.bincount(sampling.labels(train), minlength=dataset.classes)
+        if not counts.all():
+            raise InputError(
+                f"{dataset.name}: class {dataset.class_names[counts.argmin()]!r} is not among the "
+                f"{len(train):,} training rows. Take more of them, or merge it with another class."
+            )
+        return
+    for part, rows in (("training", train), ("test", test), ("shifted", shift_rows(dataset))):
+        if len(rows) and not (spread := np.ptp(sampling.labels(rows), axis=0)).all():
+            raise InputError(
+                f"{dataset.name}: the target {dataset.target_names[spread.argmin()]!r} is constant "
+                f"on the {len(rows):,} {part} rows, so there is nothing to predict. Take other "
+                "rows, or more."
+            )
+
+
 def sampling_of(dataset: Dataset, spec: FoldSpec) -> Independent:
+    if dataset.timeline:
+        return Chronological(dataset, spec)
     if spec.folds:
         return (CrossFitted if dataset.groups is None else CrossFittedGroups)(dataset, spec)
     return (Independent if dataset.groups is None else Grouped)(dataset, spec)
@@ -220,25 +250,45 @@ class FoldMaker:
         self._cache_bytes = 0
 
     def make(self, spec: FoldSpec) -> tuple[Fold, FoldRecord]:
-        dataset = self.dataset
+        line = self.dataset.timeline
+        if not (line and line.redraw):
+            return self._make(spec)
+        drawn = line.redraw(stream(spec.seed, spec.replicate, "series"))
+        fold, record = FoldMaker(drawn)._make(spec)
+        return fold, replace(record, labels=sampling_of(drawn, spec).truth(record.test))
+
+    def _make(self, spec: FoldSpec) -> tuple[Fold, FoldRecord]:
+        dataset, sampling = self.dataset, sampling_of(self.dataset, spec)
         train, validation, test, fitted = check_fold(dataset, spec)
         values = dataset.inputs if spec.components is None else self._scores(spec, fitted)
         mean, factor = self._scaling(spec, values, fitted, train)
-        given = values(train), values(validation), values(np.r_[test, shift_rows(dataset)])
+        parts, steps = [train, validation, np.r_[test, shift_rows(dataset)]], None
+        if isinstance(sampling, Chronological):
+            sources, steps = sampling.steps(train, validation, test)
+            parts.append(sources)
+            # A series may well come back to the same inputs.
+            overlap = sampling.overlap(train, validation, test)
+            record = FoldRecord(train, validation, test, fitted, test[:0], overlap=overlap)
+        else:
+            seen = self._contents[np.concatenate([train, validation])]
+            repeated = test[np.isin(self._contents[test], seen)]
+            shared = _shared_groups(dataset, (train, validation, test))
+            record = FoldRecord(train, validation, test, fitted, repeated, shared)
+        given = tuple(map(values, parts))
+        x = [(part - mean) * factor for part in given]
+        y_train = _shuffled(sampling.labels(train), spec, "train")
         fold = Fold(
-            x_train=(given[0] - mean) * factor,
-            y_train=_shuffled(dataset.labels[train], spec, "train"),
-            x_validation=(given[1] - mean) * factor,
-            y_validation=_shuffled(dataset.labels[validation], spec, "validation"),
-            x_test=(given[2] - mean) * factor,
-            target=dataset.target,
+            x_train=x[0],
+            y_train=y_train,
+            x_validation=x[1],
+            y_validation=_shuffled(sampling.truth(validation), spec, "validation"),
+            x_test=x[2],
+            target=dataset.target.learned(y_train),
             given=given,
             projected=spec.components is not None,
+            steps=steps and replace(steps, x=x[3]),
         )
-        seen = self._contents[np.concatenate([train, validation])]
-        repeated = test[np.isin(self._contents[test], seen)]
-        shared = _shared_groups(dataset, (train, validation, test))
-        return fold, FoldRecord(train, validation, test, fitted, repeated, shared)
+        return fold, record
 
     def _scaling(
         self, spec: FoldSpec, values: Callable[[Array], Array], fitted: Array, train: Array

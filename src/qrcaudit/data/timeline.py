@@ -1,8 +1,15 @@
 """What makes a data set's rows a time series, or several."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from qrcaudit.core.fitting import Array
+
+if TYPE_CHECKING:
+    from qrcaudit.data.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,3 +24,12 @@ class Timeline:
     series: Array  # codes from 0
     filled: Array  # the label was missing and is the last known one, so it is never scored
     label_inputs: tuple[int, ...] = ()  # each label's column among the inputs, if they are inputs
+    # Of a generated task:
+    redraw: "Callable[[np.random.Generator], Dataset] | None" = None  # another series like it
+    rollout: int = 0  # steps that a model must run on its own forecasts
+    step_time: float = 1.0  # in Lyapunov times, where there is a rollout
+
+    @classmethod
+    def unbroken(cls, length: int, label_inputs: tuple[int, ...]) -> "Timeline":
+        zeros = np.zeros(length, np.int64)
+        return cls(np.arange(length), zeros, zeros.astype(bool), label_inputs)

@@ -24,7 +24,7 @@ from qrcaudit.core.keys import canonical, stream
 from qrcaudit.core.plan import APPEAL_FACTOR
 from qrcaudit.data.columns import TREATMENTS
 from qrcaudit.readout.search import Search
-from qrcaudit.readout.space import axis_of, position_of
+from qrcaudit.readout.space import LOGARITHMIC, WHOLE, axis_of, position_of
 
 # Positions run from 0 to 1 over a range.
 _WIDENED = 0.3  # how far past its ends the first trials go
@@ -120,7 +120,7 @@ class _Axes:
             settings.get(name) in values
             if kind == "choice"
             else isinstance(value := settings.get(name), int | float)
-            and (kind != "log" or value > 0)
+            and (kind not in LOGARITHMIC or value > 0)
             for name, (kind, values) in zip(self.names, self._axes, strict=True)
         )
 
@@ -143,10 +143,10 @@ def _value(kind: str, values: list[Any], position: float) -> Any:
     if kind == "choice":
         return values[min(max(math.floor(position * len(values)), 0), len(values) - 1)]
     low, high = values
-    value = low * (high / low) ** position if kind == "log" else low + (high - low) * position
+    value = low * (high / low) ** position if kind in LOGARITHMIC else low + (high - low) * position
     if low >= 0:  # a range of positive values stays so
-        value = max(value, min(low, 1) if kind == "int" else 0.0)
-    return round(value) if kind == "int" else float(f"{value:.6g}")
+        value = max(value, min(low, 1) if kind in WHOLE else 0.0)
+    return round(value) if kind in WHOLE else float(f"{value:.6g}")
 
 
 def _most_promising(points: Array, scores: Array, rng: np.random.Generator) -> Array:

@@ -1,5 +1,6 @@
 """One trial of a search: a fitted model, its readout, and its scores on validation rows."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,21 +9,25 @@ from sklearn.utils.validation import has_fit_parameter
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array, Budget, Cost, Fold, Notes, Readout, Settings
-from qrcaudit.readout import ridge, softmax
+from qrcaudit.readout import lasso, ridge, softmax
+from qrcaudit.readout.closed_loop import rollouts
+from qrcaudit.readout.condensed import condensed
 from qrcaudit.readout.design import Design
-from qrcaudit.readout.driver import RowByRow
+from qrcaudit.readout.driver import InTime, RowByRow
 from qrcaudit.targets.target import checked
 
 PATHS = {
     "ridge": (ridge.ridge_path, ridge.STRENGTHS),
     "softmax": (softmax.softmax_path, softmax.STRENGTHS),
+    "lasso": (lasso.lasso_path, (1e-4,)),
 }
 _GATE_WIDTH = 128
 _GATE_ROWS = 200
+MOST_HELD_ROWS = 20_000  # of a series of values; more are condensed
 
 
 class Attempt:
-    """What the search needs of a trial."""
+    """A fitted model with several readouts, such as one for each penalty, and the best of them."""
 
     validation_scores: Array
     score: float
@@ -32,18 +37,53 @@ class Attempt:
     gain_at_grid_end = 0.0  # how much the score still rose towards the end of the grid
 
     def __init__(
-        self, estimator: Any, settings: Settings, fold: Fold, method: str, **options: Any
+        self, estimator: Any, settings: Settings, driver: RowByRow, method: str, **options: Any
     ) -> None:
-        self.estimator, self.settings, self.fold = estimator, settings, fold
-        estimator.fit(fold.x_train, fold.y_train, **options)
+        self.settings, self.driver, self.fold = settings, driver, driver.fold
+        self.estimator = self.fold.target.fit(estimator, *driver.examples(), **options)
         if not hasattr(estimator, method):
             raise InputError(
                 f"{type(estimator).__name__} has no {method} method. Use a scikit-learn "
-                "transformer with a readout, or a classifier alone."
+                "transformer with a readout, or a classifier or regressor alone."
             )
 
-    def scores(self, x: Array) -> Array:
+    def test_scores(self) -> Iterable[Array]:
+        """In blocks of rows."""
+        if loop := self._loop:
+            chosen = np.array([self._best])
+            return [rollouts(loop, self._outputs, self._every, loop.steps.test, chosen, None)[:, :, 0]]
+        return map(self._chosen, self.driver.tested(self._outputs, self.block_rows))
+
+    def _outputs(self, x: Array) -> Array:
+        """What the model itself gives."""
         raise NotImplementedError
+
+    def _every(self, outputs: Array) -> Array:
+        """The scores under each readout, (rows, readouts, targets)."""
+        return outputs
+
+    def _chosen(self, outputs: Array) -> Array:
+        return outputs[:, self._best]
+
+    @property
+    def _loop(self) -> InTime | None:
+        driver = self.driver
+        return driver if isinstance(driver, InTime) and driver.steps.rollout else None
+
+    def _choose(self, scores: Array, strengths: Sequence[float | None], budget: Budget) -> None:
+        """From the scores of the validation rows under each readout."""
+        fold, tried = self.fold, np.arange(len(strengths))
+        if loop := self._loop:  # the best forecast of one step is often unstable in a loop
+            tried, truth = tried[::-2][::-1], fold.target.columns(fold.y_validation)
+            scores = rollouts(loop, self._outputs, self._every, loop.steps.validation, tried, truth)
+        merits = fold.target.merits(budget.metric, fold.y_validation, scores)
+        best = int(np.argmax(merits))
+        self._best, self.score = int(tried[best]), merits[best]
+        self.strength, self.validation_scores = strengths[self._best], scores[..., best, :]
+        if len(tried) > 1 and best in (0, len(tried) - 1):
+            self.gain_at_grid_end = self.score - merits[1 if best == 0 else -2]
+        if budget.unequal:
+            self.score = fold.target.merit(budget, fold, self.validation_scores)
 
     def cost(self) -> Cost | None:
         cost = getattr(self.estimator, "cost_", None)
@@ -69,43 +109,60 @@ class Attempt:
 class FeatureAttempt(Attempt):
     """A transformer under the shared readout, whose strength is chosen on validation rows."""
 
+    _leading: Array | None = None  # the first training features, where the design's are condensed
+
     def __init__(
-        self,
-        estimator: Any,
-        settings: Settings,
-        fold: Fold,
-        budget: Budget,
-        readout: Readout,
-        driver: RowByRow,
+        self, estimator: Any, settings: Settings, driver: RowByRow, budget: Budget, readout: Readout
     ) -> None:
-        super().__init__(estimator, settings, fold, "transform")
-        self.kind = readout.kind
-        train, validation = driver.seen(self._features, fold)
+        super().__init__(estimator, settings, driver, "transform")
+        self.kind, target = readout.kind, self.fold.target
+        train, labels, validation = self._seen()
         self.block_rows = max(256, 2**22 // train.shape[1])
-        row_weights = fold.target.weights(budget, fold.y_train)
-        self.design = Design(train, fold.y_train, fold.target, readout.keep, row_weights)
+        self.design = Design(train, labels, target, readout.keep, target.weights(budget, labels))
         self.z_validation = self.design.standardize(validation)
         self.width = self.design.width
         del train, validation
 
         path, grid = PATHS[readout.kind]
+        grid = ridge.PRECISE_STRENGTHS if target.precise and readout.kind == "ridge" else grid
         strengths = grid if readout.strength is None else (float(readout.strength),)
-        weights, intercepts = path(self.design, strengths)
-        scores = self.z_validation @ weights.reshape(-1, self.width).T
-        scores += intercepts.ravel()
-        scores = scores.reshape(-1, *intercepts.shape)
-        merits = fold.target.merits(budget.metric, fold.y_validation, scores)
-        best = int(np.argmax(merits))
-        self.strength, self.score = strengths[best], merits[best]
-        self.weights, self.intercept = weights[best], intercepts[best]
-        self.validation_scores = scores[:, best]
-        if len(strengths) > 1 and best in (0, len(strengths) - 1):
-            self.gain_at_grid_end = self.score - merits[1 if best == 0 else -2]
-        if budget.unequal:
-            self.score = fold.target.merit(budget, fold, self.validation_scores)
+        self._weights, self._intercepts = path(self.design, strengths)
+        self._choose(self._read(self.z_validation), strengths, budget)
+        self.weights, self.intercept = self._weights[self._best], self._intercepts[self._best]
 
-    def scores(self, x: Array) -> Array:
-        return self.design.standardize(self._features(x)) @ self.weights.T + self.intercept
+    def _seen(self) -> tuple[Array, Array, Array]:
+        """The training features with their labels, and the validation features."""
+        labels, blocks = self.fold.y_train, self.driver.seen(self._outputs)
+        rows = len(labels)
+        if not (self.fold.steps and self.fold.target.precise and rows > MOST_HELD_ROWS):
+            held = list(blocks)
+            features = np.concatenate(held) if len(held) > 1 else held[0]
+            return features[:rows], labels, features[rows:]
+
+        def training() -> Iterator[Array]:
+            left = rows
+            while left > 0:
+                block = next(blocks)
+                if left == rows:
+                    self._leading = block
+                left -= len(block)
+                yield block
+
+        return *condensed(training(), labels), np.concatenate(list(blocks))
+
+    def _outputs(self, x: Array) -> Array:
+        return checked(self.estimator.transform(x), len(x), "features")
+
+    def _read(self, z: Array) -> Array:
+        scores = z @ self._weights.reshape(-1, z.shape[1]).T
+        scores += self._intercepts.ravel()
+        return scores.reshape(-1, *self._intercepts.shape)
+
+    def _every(self, outputs: Array) -> Array:
+        return self._read(self.design.standardize(outputs))
+
+    def _chosen(self, outputs: Array) -> Array:
+        return self.design.standardize(outputs) @ self.weights.T + self.intercept
 
     def cost(self) -> Cost | None:
         if (cost := super().cost()) is None:
@@ -117,7 +174,7 @@ class FeatureAttempt(Attempt):
         )
 
     def notes(self) -> Notes:
-        design, is_ridge = self.design, self.kind == "ridge"
+        design, is_ridge = self.design, self.kind == "ridge" and not self.fold.target.precise
         return replace(
             super().notes(),
             readout=self.kind,
@@ -127,28 +184,28 @@ class FeatureAttempt(Attempt):
         )
 
     def arrays(self) -> dict[str, Array]:
-        if self.design.width > _GATE_WIDTH:
+        if self.design.width > _GATE_WIDTH or self._loop:
             return {}
+        z = self.design.unweighted() if self._leading is None else self.design.standardize(self._leading)
         rows = max(10 * self.design.width, _GATE_ROWS)
         return {
-            "gate_train": self.design.unweighted()[:rows].astype(np.float32),
+            "gate_train": z[:rows].astype(np.float32),
             "gate_validation": self.z_validation[:_GATE_ROWS].astype(np.float32),
         }
 
-    def _features(self, x: Array) -> Array:
-        return checked(self.estimator.transform(x), len(x), "features")
-
 
 class PredictorAttempt(Attempt):
-    """A model that predicts by itself."""
+    """A model that predicts by itself. With `predict_path` it offers one for each of `penalties`."""
 
-    def __init__(self, estimator: Any, settings: Settings, fold: Fold, budget: Budget) -> None:
-        weights = fold.target.weights(budget, fold.y_train)
+    def __init__(self, estimator: Any, settings: Settings, driver: RowByRow, budget: Budget) -> None:
+        weights = driver.fold.target.weights(budget, driver.examples()[1])
         weighted = weights is not None and has_fit_parameter(estimator, "sample_weight")
         options = {"sample_weight": weights} if weighted else {}
-        super().__init__(estimator, settings, fold, "predict", **options)
-        self.validation_scores = self.scores(fold.x_validation)
-        self.score = fold.target.merit(budget, fold, self.validation_scores)
+        super().__init__(estimator, settings, driver, "predict", **options)
+        penalties = estimator.penalties if hasattr(estimator, "predict_path") else [None]
+        self._choose(driver.validated(self._outputs), penalties, budget)
 
-    def scores(self, x: Array) -> Array:
-        return self.fold.target.scores_of(self.estimator, x)
+    def _outputs(self, x: Array) -> Array:
+        if hasattr(self.estimator, "predict_path"):
+            return self.fold.target.scores_from(self.estimator.predict_path(x))
+        return self.fold.target.scores_of(self.estimator, x)[:, None]

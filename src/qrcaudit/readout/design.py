@@ -15,6 +15,7 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.targets.target import Target
 
 _ROUND_OFF = 1e-12
+_ILL_CONDITIONED = 1e-12  # a ratio of eigenvalues, at which the least has about three digits
 
 
 class Design:
@@ -33,7 +34,7 @@ class Design:
     ) -> None:
         self.rows = len(features)
         self.labels = labels
-        self.weights = weights
+        self.weights, self._precise = weights, target.precise
         each = np.ones(self.rows) if weights is None else weights
         columns = target.columns(labels)
         self.prior = each @ columns / self.rows  # for classes, their shares
@@ -77,11 +78,19 @@ class Design:
         wide = self.width > self.rows
         gram = self.z @ self.z.T if wide else self.z.T @ self.z
         values, vectors = np.linalg.eigh(gram / self.rows)
+        if self._precise and values[0] < _ILL_CONDITIONED * values[-1]:
+            return self._singular_spectrum()
         first = np.searchsorted(values, 8 * np.finfo(float).eps * values[-1], side="right")
         values, vectors = values[first:], np.ascontiguousarray(vectors[:, first:])
         if wide:
             vectors = self.z.T @ (vectors / np.sqrt(self.rows * values))
         return values, vectors
+
+    def _singular_spectrum(self) -> tuple[Array, Array]:
+        """The same without squaring Z, which would lose half of the digits."""
+        _, singular, vectors = np.linalg.svd(np.linalg.qr(self.z, mode="r"), full_matrices=False)
+        kept = np.flatnonzero(singular > _ROUND_OFF * singular[0])[::-1]
+        return singular[kept] ** 2 / self.rows, np.ascontiguousarray(vectors[kept].T)
 
     def alignment(self) -> float:
         label_gram = self.targets.T @ self.targets / self.rows

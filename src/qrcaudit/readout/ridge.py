@@ -16,6 +16,7 @@ from qrcaudit.readout.design import Design
 
 # Strongest first, so that a tie on validation rows goes to the simpler model.
 STRENGTHS = (1e2, 1e1, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10)
+PRECISE_STRENGTHS = (*STRENGTHS, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15, 1e-16)
 
 
 def ridge_path(design: Design, strengths: Sequence[float]) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ import numpy as np
 from qrcaudit.core.errors import InputError, WorkError, suggest
 from qrcaudit.core.fitting import (
     TREATMENT,
+    WINDOW,
     Budget,
     Fit,
     Fold,
@@ -27,7 +28,7 @@ from qrcaudit.core.fitting import (
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.data.columns import TREATMENTS, Treated
 from qrcaudit.readout.attempts import PATHS, Attempt, FeatureAttempt, PredictorAttempt
-from qrcaudit.readout.driver import RowByRow
+from qrcaudit.readout.driver import driver_for
 from qrcaudit.readout.space import draw, edges, side
 from qrcaudit.targets.target import BadOutput
 
@@ -41,18 +42,25 @@ class Search:
         _check(model.readout)
         self.fold, self.build, self.model, self.budget = fold, build, model, budget
         self.trials: list[Trial] = []
-        self._driver = RowByRow()
         self._winner: tuple[int, Attempt] | None = None
 
     def tune(self, seed: int) -> Fit:
-        """Spend the budget. The first trial settles how the others take their columns."""
+        """Spend the budget. The first trial settles how the others take their columns and steps."""
         centre, *others = draw(self.model.tune, self.budget.trials, seed)
-        starts = [self._attempt({**centre, **start}) for start in self.starts() or [{}]]
-        self._record(max(starts, key=lambda attempt: attempt.score))
+        windows = [start for start in self.model.starts if start.keys() & set(WINDOW)]
+        kept = windows[0] if windows else {}
+        treatments = [start for start in self.starts() if start not in windows] or [{}]
+        starts = [self._attempt({**centre, **kept, **start}) for start in treatments]
         scaled = [each for each in starts if each.settings.get(TREATMENT) in TREATMENTS]
         best = max(scaled, key=lambda attempt: attempt.score).settings if scaled else {}
+        first = max(starts, key=lambda attempt: attempt.score)
+        centre = first.settings
+        for window in windows[1:]:
+            first = max(first, self._attempt({**centre, **window}), key=lambda each: each.score)
+        self._record(first)
         kept = {name: best[name] for name in best.keys() & {TREATMENT}}
-        del starts, scaled  # their features need not outlive them into the next trial
+        kept |= {name: first.settings[name] for name in (windows[0] if windows else ())}
+        del starts, scaled, first  # their features need not outlive them into the next trial
         for settings in others:
             self.try_out({**settings, **kept})
         return self.result()
@@ -81,7 +89,7 @@ class Search:
         fold = winner.fold
         decode = fold.target.decoder(self.budget, fold, winner.validation_scores)
         with _blaming(winner.estimator, winner.settings):
-            blocks = list(map(decode, self._driver.tested(winner.scores, fold, winner.block_rows)))
+            blocks = list(map(decode, winner.test_scores()))
         outputs = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
         return Fit(
             trials=tuple(self.trials),
@@ -97,10 +105,11 @@ class Search:
     def _attempt(self, settings: Settings, readout: Readout | None = None) -> Attempt:
         estimator, fold = self.build(without(settings, TREATMENT)), self.fold.fold(settings)
         readout = readout or self.model.readout
+        driver = driver_for(fold, estimator, {**self.model.params, **settings}, self.model.window)
         with _blaming(estimator, settings):
             if readout.kind == "own":
-                return PredictorAttempt(estimator, settings, fold, self.budget)
-            return FeatureAttempt(estimator, settings, fold, self.budget, readout, self._driver)
+                return PredictorAttempt(estimator, settings, driver, self.budget)
+            return FeatureAttempt(estimator, settings, driver, self.budget, readout)
 
     def _record(self, attempt: Attempt) -> None:
         if self._winner is None or attempt.score > self._winner[1].score:
@@ -170,7 +179,7 @@ def _costly_edges(
     A few trials in a few dimensions put most choices at some edge by chance, so the position
     alone would say little.
     """
-    noise = 0.3 / math.sqrt(rows)  # the standard error of an accuracy of 0.9
+    noise = winner.fold.target.noise / math.sqrt(rows)
     flagged = []
     for name in edges(space, winner.settings):
         edge = side(space, name, winner.settings)

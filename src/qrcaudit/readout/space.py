@@ -16,7 +16,8 @@ from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Array, Settings, Space
 from qrcaudit.core.keys import canonical, stream
 
-_KINDS = ("log", "linear", "int", "choice")
+_KINDS = ("log", "linear", "int", "log-int", "choice")
+LOGARITHMIC, WHOLE = ("log", "log-int"), ("int", "log-int")
 _EDGE = 0.175  # holds the outermost level of a design of three or four trials
 _PAIRINGS = 32
 
@@ -56,12 +57,12 @@ def side(space: Space, name: str, settings: Settings) -> int:
 
 
 def _on_scale(kind: str, value: Any) -> bool:
-    return value is not None and (kind != "log" or value > 0)
+    return value is not None and (kind not in LOGARITHMIC or value > 0)
 
 
 def position_of(kind: str, values: list[Any], value: float) -> float:
     """0 at the low end of a range and 1 at the high end."""
-    low, high, value = (math.log(v) if kind == "log" else v for v in (*values, value))
+    low, high, value = (math.log(v) if kind in LOGARITHMIC else v for v in (*values, value))
     return (value - low) / (high - low)
 
 
@@ -75,25 +76,27 @@ def axis_of(name: str, entry: dict[str, list[Any]]) -> tuple[str, list[Any]]:
         if not values:
             raise InputError(f"The choices of {name!r} are empty; list at least one.")
         return kind, list({canonical(value): value for value in values}.values())
-    floor = 0 if kind == "log" else -math.inf
+    floor = 0 if kind in LOGARITHMIC else -math.inf
     if len(values) != 2 or not floor < values[0] <= values[1] < math.inf:
         raise InputError(
             f"The range of {name!r} is {values}; write [low, high] with finite low <= high, "
             "and low > 0 on a log scale."
         )
-    return kind, [int(v) if kind == "int" else float(v) for v in values]
+    return kind, [int(v) if kind in WHOLE else float(v) for v in values]
 
 
 def _values(kind: str, values: list[Any]) -> Sequence[Any] | None:
     """Every value of an axis, or None for a continuous one."""
     if kind == "choice":
         return values
-    if kind == "int":
+    if kind in WHOLE:
         return range(values[0], values[1] + 1)
     return values[:1] if math.isclose(*values, rel_tol=1e-6) else None
 
 
 def _at(kind: str, values: list[Any], position: float) -> Any:
+    if kind == "log-int":
+        return round(values[0] * (values[1] / values[0]) ** position)
     if (finite := _values(kind, values)) is not None:
         return finite[int(position * len(finite))]
     low, high = values

@@ -1,5 +1,6 @@
 """Tune the reservoir in simulation, and write what a device is to run."""
 
+from qrcaudit.readout.driver import driver_for
 from dataclasses import replace
 from pathlib import Path
 
@@ -132,6 +133,7 @@ def _write_run(
     task, outcome = work.tasks[key], store.outcome(key)
     chosen = outcome.fit.trials[outcome.fit.best].settings if outcome else {}
     fold = Treated(makers[task.fold.dataset].make(task.fold)[0]).fold(chosen)
+    fold = driver_for(fold, None, task.model.params | chosen, task.model.window).flat()
     reservoir = build_estimator(task.model, chosen, seed_for(task.seed, "model"), work.code)
     reservoir.fit(fold.x_train, fold.y_train)
     number = task.fold.replicate + 1

@@ -35,12 +35,14 @@ def diagnose(
         target=fold.target,
     )
 
+    metric = fold.target.metrics[0]
+
     def accuracy(changes: Settings) -> float:
-        budget = replace(task.budget, trials=1, metric="accuracy")
+        budget = replace(task.budget, trials=1, metric=metric)
         fit = fit_model(
             small, lambda _: build({**chosen, **changes}), {}, budget, task.model.readout, 0
         )
-        return fit.trials[0].score
+        return METRICS[metric].reported(fit.trials[0].score)
 
     family, reservoir = FAMILIES[task.model.path], build(chosen).fit(small.x_train)
     states = family.states(reservoir, small.x_train), family.states(reservoir, x_validation)
@@ -120,13 +122,15 @@ def _ceiling(fold: Fold, train: Array, validation: Array) -> Settings:
     values, vectors = np.linalg.eigh(diagnostics.fidelity_kernel(train, train))
     reach, projected = diagnostics.fidelity_kernel(validation, train) @ vectors, vectors.T @ targets
 
-    def accuracy(strength: float) -> float:
-        predictions = (reach / (values + strength) @ projected).argmax(axis=1)
-        return METRICS["accuracy"].score(fold.y_validation, predictions)
+    metric = fold.target.metrics[0]
 
-    strength = max(np.logspace(1, -6, 8), key=accuracy)
+    def merit(strength: float) -> float:
+        scores = reach / (values + strength) @ projected
+        return fold.target.merits(metric, fold.y_validation, scores[:, None])[0]
+
+    strength = max(np.logspace(1, -10, 12) if fold.target.precise else np.logspace(1, -6, 8), key=merit)
     local = None
     if train.shape[1] <= 2**_MOST_DENSE_QUBITS:
         operators = diagnostics.optimal_observables(train, targets, strength)
         local = float(diagnostics.pauli_weight_shares(operators)[:, :3].sum(axis=1).mean())
-    return {"optimal_observables": accuracy(strength), "share_within_weight_2": local}
+    return {"optimal_observables": METRICS[metric].reported(merit(strength)), "share_within_weight_2": local}

@@ -1,5 +1,6 @@
 """What a worker does: tune models on one fold. It is given no test labels and no store."""
 
+from qrcaudit.readout.driver import driver_for
 import time
 import warnings
 from collections.abc import Callable
@@ -49,7 +50,7 @@ def run_job(job: Job) -> Result:
     fold, result = job.fold, Result([], {})
     arrays = (fold.x_train, fold.y_train, fold.x_validation, fold.y_validation, fold.x_test)
     inputs, treated = fingerprint(*arrays), Treated(fold)
-    for array in arrays:
+    for array in (*arrays, *fold.inputs):
         array.setflags(write=False)  # no model may change what the next one sees
     with (
         _thread_pools().limit(limits=1),
@@ -76,10 +77,7 @@ def _builder(task: Task, job: Job) -> Callable[[Settings], Any]:
 
 def _tune(task: Task, job: Job, fold: Treated) -> Fit:
     if task.key in job.measured:
-        train, validation, test = job.measured[task.key]
-        fold = Treated(
-            replace(job.fold, x_train=train, x_validation=validation, x_test=test, given=None)
-        )
+        fold = Treated(job.fold.with_inputs(*job.measured[task.key]))
     search = Search(fold, _builder(task, job), task.model, task.budget)
     seed = seed_for(task.seed, "search")
     if task.stage is None:
@@ -97,5 +95,6 @@ def _diagnose(task: Task, job: Job, fold: Treated) -> Fit:
     from qrcaudit.run.diagnosis import diagnose
 
     chosen = job.earlier[task.key].chosen.settings
-    tables = diagnose(fold.fold(chosen), _builder(task, job), chosen, task)
+    shown = driver_for(fold.fold(chosen), None, task.model.params | chosen, task.model.window).flat()
+    tables = diagnose(shown, _builder(task, job), chosen, task)
     return Fit((), 0, True, (), None, None, tables=tables)

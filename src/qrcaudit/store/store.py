@@ -13,7 +13,7 @@ import numpy as np
 from qrcaudit.core.errors import WorkError
 from qrcaudit.core.fitting import Array, FoldRecord, Settings
 from qrcaudit.core.keys import key_of, plain
-from qrcaudit.core.plan import AnswerKey, Outcome, Plan
+from qrcaudit.core.plan import AnswerKey, Dependence, Outcome, Plan
 from qrcaudit.core.rule import Rule
 from qrcaudit.store import codec
 from qrcaudit.store.database import (
@@ -125,7 +125,9 @@ class Store:
         return FoldRecord(**self._record(key))
 
     def answer_key(self, key: str) -> AnswerKey:
-        return AnswerKey(**self._record(key))
+        record = self._record(key)
+        dependence = record.pop("dependence", None)
+        return AnswerKey(**record, dependence=dependence and Dependence(**dependence))
 
     def has_record(self, key: str) -> bool:
         return bool(self._rows("SELECT 1 FROM records WHERE key = ?", key))

@@ -1,5 +1,11 @@
 """From a study to its plan: the cells, and the tasks that fill them. No model is trained here."""
 
+from qrcaudit.study.models.screening import order_warning
+from qrcaudit.targets.metrics import METRICS
+from qrcaudit.study.scoring import chosen_metric, scoring
+from qrcaudit.study.models.goal import Goal
+from qrcaudit.data.sampling.chronological import USUAL_WASHOUT, chronological_sizes, default_washout, layout
+from functools import cache
 import json
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,13 +15,12 @@ from threading import RLock
 from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
 from qrcaudit.core.keys import key_of
-from qrcaudit.core.plan import CANDIDATE, SHIFTED, SOFTMAX_CLAIMS, Arm, Cell, DataSummary, Plan
-from qrcaudit.core.reading import listening, warn
-from qrcaudit.core.rule import Rule
+from qrcaudit.core.plan import CANDIDATE, SHIFTED, SOFTMAX_CLAIMS, Arm, Cell, DataSummary, Plan, SeriesSummary
+from qrcaudit.core.reading import listening, tell, warn
 from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold, cross_fitted_sizes, split_sizes
-from qrcaudit.study.datasets import default_components, load_datasets
+from qrcaudit.study.datasets import default_components, horizons, load_datasets, task_of
 from qrcaudit.study.estimate import TaskEstimate
 from qrcaudit.study.file.grid import cell_label, grid_points
 from qrcaudit.study.file.load import Source
@@ -40,22 +45,25 @@ def make_plan(source: Source, reruns: dict[str, int] | None = None) -> tuple[Pla
     check_limits(source)
     code = UserCode(source.folder)
     with blamed(source.origin), listening() as remarks:
-        datasets = load_datasets(source.study.data, source.folder)
+        datasets = load_datasets(source.study.data, source.folder, chosen_metric(source.study))
         work = Work(code, {dataset.digest: dataset for dataset in datasets}, reruns=reruns or {})
-        planner = _Planner(source.study, work)
+        planner = _Planner(source.study, work, datasets)
         with _PLANNING, code.modules.entered(), shared_between(planner.points):
             plan = planner.plan(datasets)
     return replace(plan, reading=tuple(remarks)), work
 
 
 class _Planner:
-    def __init__(self, study: Study, work: Work) -> None:
+    def __init__(self, study: Study, work: Work, datasets: list[Dataset]) -> None:
         self.study, self.work = study, work
-        self.budget = Budget(study.budget.trials, study.budget.metric)
-        self.metrics = list(dict.fromkeys(study.audit.metrics or [study.budget.metric]))
+        metric, self.rule = scoring(study, datasets)
+        self.budget = Budget(study.budget.trials, metric)
         self.points = grid_points(study.quantum)
-        self.simulated = Simulated(study.quantum, study.budget.readout, work.code)
-        self.baselines = Baselines(study.baselines, work.code)
+        series = [dataset.timeline is not None for dataset in datasets]
+        if any(series) != all(series):
+            raise InputError("data.datasets mixes time series with tables. Study them apart.")
+        self.simulated = Simulated(study.quantum, study.budget.readout, work.code, series[0])
+        self.baselines = cache(lambda goal: Baselines(study.baselines, work.code, goal))
         self._models: dict[str, tuple[Candidate, list[Entry]]] = {}
         self.measured: dict[str, Measured] = {}  # by the data set's name
         self.device: Device | None = None
@@ -85,7 +93,7 @@ class _Planner:
             seed=study.seed,
             replicates=study.replicates,
             budget=self.budget,
-            audit=Rule(**{**study.audit.model_dump(), "metrics": self.metrics}),
+            audit=self.rule,
             cells=tuple(cells.values()),
             datasets={dataset.name: self._describe(dataset) for dataset in datasets},
             study=json.loads(json.dumps(study.model_dump(exclude_unset=True), default=_type_name)),
@@ -128,7 +136,10 @@ class _Planner:
         if not data.components and not measured:
             wanted = self.simulated.inputs_at(self.points[0] if point is None else point)
             counts = [default_components(dataset, wanted)]
-        for components, fraction in product(counts, data.train_fraction):
+        steps = horizons(data, dataset)
+        # A series is used from its beginning if every size is stated, and else up to its end.
+        stated = task_of(dataset) or None not in (data.train, data.validation, data.test)
+        for components, fraction, horizon in product(counts, data.train_fraction, steps):
             fold = FoldSpec(
                 dataset.digest,
                 self.study.seed,
@@ -139,7 +150,10 @@ class _Planner:
                 data.scaling,
                 data.pca_rows,
                 signs=None if data.signs is None else tuple(data.signs),
+                order="first" if dataset.timeline and stated else "random",
                 folds=data.folds,
+                horizon=horizon,
+                washout=self._washout(dataset),
             )
             with blamed("[data]"):
                 for part in range(data.folds or 1):
@@ -147,10 +161,22 @@ class _Planner:
             axes: Settings = {"components": components or "all"} if len(counts) > 1 else {}
             if len(data.train_fraction) > 1:
                 axes["train_fraction"] = fraction
+            if len(steps) > 1:
+                axes["horizon"] = horizon
             yield fold, axes
+
+    def _washout(self, dataset: Dataset) -> int:
+        if (given := self.study.data.washout) is not None or not dataset.timeline:
+            return given or 0
+        return USUAL_WASHOUT if task_of(dataset) else default_washout(dataset)
 
     def _sizes(self, dataset: Dataset) -> tuple[int, int, int]:
         data = self.study.data
+        if dataset.timeline:
+            sizes = task.sizes if (task := task_of(dataset)) else (None, None, None)
+            asked = (data.train or sizes[0], data.validation or sizes[1], data.test or sizes[2])
+            farthest = max(horizons(data, dataset))
+            return chronological_sizes(dataset, farthest, self._washout(dataset), asked)
         if not data.folds:
             usual = split_sizes(dataset, data.train, data.validation, data.test)
             return measured_sizes(dataset, data) if dataset.name in self.measured else usual
@@ -165,12 +191,13 @@ class _Planner:
 
     def _budget(self, dataset: Dataset) -> Budget:
         labels = dataset.labels[: len(dataset.x_train)]
-        unequal = dataset.target.unequal(labels, [self.budget.metric, *self.metrics])
+        unequal = dataset.target.unequal(labels, [self.budget.metric, *self.rule.metrics])
         return replace(self.budget, unequal=unequal)
 
     def _cells(self, dataset: Dataset) -> Iterator[Cell]:
         study, work, budget = self.study, self.work, self._budget(dataset)
         maker: Simulated | Measured = self.measured.get(dataset.name, self.simulated)
+        goal = Goal.of(maker.dataset if isinstance(maker, Measured) else dataset)
         # Circuits that take different numbers of inputs each get as many components.
         wanted = [
             self.simulated.inputs_at(p) if maker is self.simulated else None for p in self.points
@@ -188,7 +215,7 @@ class _Planner:
             settings, inputs = maker.settings(point), work.inputs(fold)
             # Checking a model costs a fit, and data sets with as many inputs share their models.
             name = key_of(
-                settings, inputs, columns, None if maker is self.simulated else dataset.name
+                settings, inputs, columns, goal, None if maker is self.simulated else dataset.name
             )
             if name not in self._models:
                 with blamed("[quantum]"):
@@ -197,7 +224,7 @@ class _Planner:
                         if columns
                         else maker.candidate(settings, inputs)
                     )
-                others = self.baselines.of(candidate, inputs)
+                others = self.baselines(goal).of(candidate, inputs)
                 if isinstance(maker, Measured):
                     others = maker.with_further_baselines(candidate, others)
                 self._models[name] = candidate, others
@@ -214,9 +241,11 @@ class _Planner:
                 "qubits": candidate.qubits,
                 "width": candidate.model.readout.keep or candidate.width,
             }
+            if dataset.timeline:
+                known["horizon"] = fold.horizon
             if isinstance(maker, Counted) and settings.get("shots") == "all":
                 known["shots_available"] = (candidate.shots or 0) // len(maker.counts)
-            diagnostics = self._diagnostics(candidate, arms[0])
+            diagnostics = self._diagnostics(candidate, arms[0]) if not METRICS[budget.metric].scalar else ()
             cell = Cell(
                 dataset.name,
                 cell_label(axes),
@@ -227,7 +256,7 @@ class _Planner:
                 diagnostics,
                 candidate.qubits,
                 measured=maker is not self.simulated,
-                softmax=candidate.model.readout.kind == "ridge"
+                softmax=not goal.values and candidate.model.readout.kind == "ridge"
                 and any(entry.claim in SOFTMAX_CLAIMS for entry in others),
             )
             yield cell
@@ -254,18 +283,40 @@ class _Planner:
             dataset = self.measured[dataset.name].described(fold)
         held = 0 if len(dataset.x_test) else fold.test
         pool = dataset.rows - fold.test // fold.folds if fold.folds else len(dataset.x_train) - held
-        sizes = (fold.train, fold.validation, fold.test, pool)
+        sizes, notes, series = (fold.train, fold.validation, fold.test, pool), dataset.warnings, None
+        if line := dataset.timeline:
+            count, fresh = int(line.series.max()) + 1, line.redraw is not None
+            series = SeriesSummary(count, fold.washout, fresh, line.rollout, line.step_time)
+            if not fresh:
+                tell(f"{dataset.name}: {_split_in_time(dataset, fold)}")
+        elif dataset.target_names and (ordered := order_warning(dataset)):
+            notes += (ordered,)
         return DataSummary(
             dataset.digest,
             *sizes,
             fold.pca_rows,
             dataset.class_names,
-            dataset.warnings,
+            notes,
             dataset.disguised,
             dataset.hidden_memory,
             fold.folds,
             self._budget(dataset).unequal,
+            dataset.target_names,
+            series,
         )
+
+
+def _split_in_time(dataset: Dataset, fold: FoldSpec) -> str:
+    text = (
+        f"in time order, {fold.train:,} rows train, {fold.validation:,} validate and "
+        f"{fold.test:,} test. The first {fold.washout:,} steps of a series are not scored."
+    )
+    unused = len(layout(dataset, fold.horizon, fold.washout).origins)
+    unused -= fold.train + fold.validation + fold.test
+    if unused > 0.02 * dataset.rows + 3 * fold.horizon:
+        which = "last" if fold.order == "first" else "earliest"
+        text += f" The {which} {unused:,} rows are not used; raise train to use them."
+    return text
 
 
 def _type_name(thing: object) -> str:

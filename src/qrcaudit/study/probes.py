@@ -1,5 +1,6 @@
 """The falsification probes as real refits: a model against its twin, with a fault on one side."""
 
+from qrcaudit.core.errors import InputError
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -26,6 +27,8 @@ def probe_cells(
 ) -> tuple[Cell, ...]:
     if probes is None:
         return ()
+    if dataset.timeline:
+        raise InputError("the probes redraw independent rows, and this is a time series. Remove it.")
     cells = []
     for repeat in range(probes.repeats):
         seed = seed_for(study_fold.seed, "probe", repeat)

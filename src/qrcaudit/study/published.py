@@ -1,10 +1,11 @@
 """A published protocol as work: one run on the data set's leading rows, at its own settings."""
 
+from qrcaudit.study.models.goal import Goal
 from dataclasses import replace
 
 from qrcaudit.core.errors import InputError, suggest
-from qrcaudit.core.fitting import Budget, FoldSpec
-from qrcaudit.core.plan import CANDIDATE, Cell
+from qrcaudit.core.fitting import WINDOW, Budget, FoldSpec, Readout, without
+from qrcaudit.core.plan import CANDIDATE, Cell, ModelSpec
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold
 from qrcaudit.study.file.schema import Study
@@ -22,19 +23,39 @@ def published_cells(
     fold = replace(
         study_fold, train=published.train, test=published.test, order="first", folds=None
     )
+    fold = replace(
+        fold,
+        validation=published.validation or fold.validation,
+        washout=fold.washout if published.washout is None else published.washout,
+    )
     check_fold(dataset, fold)
+    goal = Goal.of(dataset)
     fixed = {"params": {**study.quantum.params, **published.params}, "tune": {}}
-    maker = Simulated(study.quantum.model_copy(update=fixed), study.budget.readout, work.code)
+    maker = Simulated(study.quantum.model_copy(update=fixed), study.budget.readout, work.code, goal.series)
     candidate = maker.candidate(maker.settings({}), work.inputs(fold))
+    if published.lasso:
+        if not goal.values:
+            raise InputError("lasso is a readout for real values. Leave it out.")
+        readout = Readout("lasso", published.lasso)
+        candidate = replace(candidate, model=replace(candidate.model, readout=readout))
     arms = [work.arm(CANDIDATE, None, candidate.model, fold, budget, 1)]
-    others = baselines_for(study.baselines, candidate, work.inputs(fold), work.code)
+    others = baselines_for(study.baselines, candidate, work.inputs(fold), work.code, goal)
     names = [CANDIDATE, *(entry.name for entry in others)]
     if unknown := [name for name in published.scores if name not in names]:
         raise InputError(f"scores names {unknown[0]!r}. {suggest(unknown[0], names)}")
     arms += [
-        work.arm(name, claim, replace(model, starts=()), fold, budget, 1, raw=raw)
+        work.arm(name, claim, _as_published(model, candidate.model), fold, budget, 1, raw=raw)
         for name, claim, model, raw in others
         if name in published.scores
     ]
     known = {"source": published.source, "scores": published.scores, "train": published.train}
     return (Cell(dataset.name, "as published", {}, known, tuple(arms), work.test_set(fold)),)
+
+
+def _as_published(model: ModelSpec, reservoir: ModelSpec) -> ModelSpec:
+    """On the inputs as the reservoir gets them."""
+    if model.window is None:
+        return replace(model, starts=model.starts if len(model.starts) == 1 else ())
+    window = {name: value for name, value in reservoir.params.items() if name in WINDOW}
+    params, tune = {**model.params, **window}, without(model.tune, *window)
+    return replace(model, params=params, tune=tune, starts=())

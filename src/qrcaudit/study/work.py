@@ -167,6 +167,7 @@ class Work:
 
     def test_set(self, fold: FoldSpec, *, shifted: bool = False) -> str:
         """Put the fold's test labels aside for the audit, and return their name."""
+        dataset = self.datasets[fold.dataset]
         name = key_of(
             "test set",
             fold.dataset,
@@ -175,26 +176,24 @@ class Work:
             fold.order,
             shifted,
             *filter(None, [fold.folds]),
+            *[fold.horizon, fold.washout, fold.train, fold.validation] * bool(dataset.timeline),
         )
         if name not in self.answer_keys:
-            dataset = self.datasets[fold.dataset]
             sampling = folds.sampling_of(dataset, fold)
-            rows, offset = sampling.tested(), 0
-            available = len(dataset.x_test) or len(dataset.x_train) - fold.train - fold.validation
-            available = len(rows) if fold.folds else available
+            rows, offset, available = sampling.tested(), 0, sampling.spare_rows()
             if shifted:
                 rows, offset = folds.shift_rows(dataset), len(rows)
                 available = len(rows)
-            labels, groups = dataset.labels[rows], sampling.units(rows)
+            labels, groups = sampling.truth(rows), sampling.units(rows)
             self.answer_keys[name] = AnswerKey(
-                rows, labels, dataset.classes, available, offset, groups, fold.folds or 1
+                rows, labels, dataset.classes, available, offset, groups, fold.folds or 1, sampling.dependence()
             )
         return name
 
     def _fitting_estimate(
         self, name: str, model: ModelSpec, fold: FoldSpec, budget: Budget
     ) -> TaskEstimate:
-        classes = self.datasets[fold.dataset].classes
+        classes = self.datasets[fold.dataset].target.width
         expected = estimate(model, fold, budget, self.inputs(fold), classes, self.code)
         if expected.memory > memory_bytes():
             raise InputError(

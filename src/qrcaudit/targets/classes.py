@@ -47,7 +47,6 @@ class Classes(Target):
         return [METRICS[metric].score(labels, output) for output in outputs]
 
     def unequal(self, labels: Array, metrics: list[str]) -> bool:
-        """Whether deciding for the likeliest class would misserve one of these metrics."""
         counts = np.bincount(labels)
         alike = any(METRICS[metric].class_weight for metric in metrics)
         return alike and bool(counts.max() > _ALIKE * counts.min())

@@ -16,6 +16,25 @@ class Target(ABC):
 
     width: int
     metrics: tuple[str, ...]  # those that every report lists
+    noise = 0.3  # a merit's standard error, times the root of the rows; here an accuracy of 0.9's
+    precise = False  # errors near round-off count, so a readout must resolve faint features
+
+    def learned(self, labels: Array) -> "Target":
+        """The target with whatever it takes from a fold's training labels."""
+        return self
+
+    def fit(self, model: Any, x: Array, labels: Array, **options: Any) -> Any:
+        """The fitted estimator."""
+        model.fit(x, labels, **options)
+        return model
+
+    def unequal(self, labels: Array, metrics: list[str]) -> bool:
+        """Whether deciding for the likeliest class would misserve one of these metrics."""
+        return False
+
+    def scores_from(self, output: Array) -> Array:
+        """Scores, from what a built-in model's `predict_path` gives."""
+        return output
 
     @abstractmethod
     def columns(self, labels: Array) -> Array:

@@ -43,8 +43,8 @@ def _whole_groups(
 ) -> Array:
     """About `size` rows of every class, leaving each class in `reserve` other groups."""
     codes, group = np.unique(np.asarray(dataset.groups)[rows], return_inverse=True)
-    holds = np.zeros((len(codes), dataset.classes), dtype=bool)
-    holds[group, dataset.labels[rows]] = True
+    holds = np.zeros((len(codes), dataset.kinds), dtype=bool)
+    holds[group, dataset.strata[rows]] = True
     sizes = np.bincount(group)
     rarest_first = np.argsort(holds.sum(axis=0), kind="stable")
     stratum = holds[:, rarest_first].argmax(axis=1)

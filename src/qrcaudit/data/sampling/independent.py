@@ -4,6 +4,7 @@ The k-th of a class's n shuffled rows gets the position (k + u) / n, with u unif
 Sorted by position, every prefix holds the classes in their proportions, to about one row.
 """
 
+from qrcaudit.core.plan import Dependence
 import numpy as np
 
 from qrcaudit.core.fitting import Array, FoldSpec
@@ -61,13 +62,30 @@ class Independent:
             validation = self._draw_validation(pool, rng)
             train = self._stratified(pool[~np.isin(pool, validation)], spec.train, rng)
         if spec.train_fraction < 1:
-            size = max(self.dataset.classes, round(spec.train_fraction * len(train)))
+            size = max(self.dataset.kinds, round(spec.train_fraction * len(train)))
             train = self._stratified(train, size, rng)
         return train, validation
 
     def units(self, rows: Array) -> Array | None:
         """For each row, the independent unit that it is part of. None: each is its own."""
         return None
+
+    def labels(self, rows: Array) -> Array:
+        """What a model should predict from these rows."""
+        return self.dataset.labels[rows]
+
+    def truth(self, rows: Array) -> Array:
+        """What its forecasts from these validation or test rows are scored against."""
+        return self.labels(rows)
+
+    def dependence(self) -> Dependence | None:
+        """How the errors on the test rows depend on one another. None: they do not."""
+        return None
+
+    def spare_rows(self) -> int:
+        """How many test rows the data set could supply."""
+        dataset, spec = self.dataset, self.spec
+        return len(dataset.x_test) or len(dataset.x_train) - spec.train - spec.validation
 
     def _draw_test(self, rows: Array, rng: np.random.Generator) -> Array:
         return self._stratified(rows, self.spec.test, rng, reserve=2)
@@ -78,4 +96,4 @@ class Independent:
     def _stratified(
         self, rows: Array, size: int, rng: np.random.Generator, reserve: int = 0
     ) -> Array:
-        return rows[fair_order(self.dataset.labels[rows], rng, reserve)[:size]]
+        return rows[fair_order(self.dataset.strata[rows], rng, reserve)[:size]]

@@ -112,6 +112,9 @@ class Published(StudyTable):
     test: Count
     params: Settings = {}
     scores: dict[str, float]
+    validation: Count | None = None  # rows between the training and the test rows of a series
+    washout: Steps | None = None
+    lasso: Annotated[float, Field(gt=0)] | None = None  # an L1 penalty, in place of the readout
 
 
 class Study(StudyTable):

@@ -8,7 +8,7 @@ from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import Settings, Space
 from qrcaudit.core.words import spelled
 
-_RANGES = ("log", "linear", "int")
+_RANGES = ("log", "linear", "int", "log-int")
 
 
 def known_names(values: Settings, known: Collection[str], where: str) -> Settings:
@@ -47,14 +47,14 @@ def _range(given: Any, where: str) -> dict[str, list[Any]]:
         raise InputError(f"{where}.{kind} must be a list of values, not {values!r:.60}.")
     if kind == "choice":
         return {kind: values}
-    allowed = (int,) if kind == "int" else (int, float)
+    allowed = (int,) if kind.endswith("int") else (int, float)
     numbers = len(values) == 2 and all(type(value) in allowed for value in values)
-    if not numbers or values[0] >= values[1] or (kind == "log" and values[0] <= 0):
-        what = {"log": "positive numbers", "linear": "numbers", "int": "whole numbers"}[kind]
+    if not numbers or values[0] >= values[1] or (kind.startswith("log") and values[0] <= 0):
+        what = {"log": "positive numbers", "linear": "numbers", "int": "whole numbers"}.get(kind, "positive whole numbers")
         raise InputError(
             f"{where}.{kind} must be two {what}, the smaller first, not {values!r:.60}."
         )
-    return {kind: values if kind == "int" else [float(value) for value in values]}
+    return {kind: values if kind.endswith("int") else [float(value) for value in values]}
 
 
 def refuse_overlap(parts: dict[str, Collection[str]]) -> None:

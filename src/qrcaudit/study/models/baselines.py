@@ -1,15 +1,18 @@
 """The registry of baselines: which models answer each claim, and how each is matched to a cell."""
 
+from qrcaudit.study.models.goal import CLASSES, Goal
+from qrcaudit.study.models.windows import Window, check_window
+from qrcaudit.study.models.causality import check_causality
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
-from qrcaudit.classical.catalogue import BASELINES, Baseline
+from qrcaudit.classical.catalogue import USUAL_LAGS, Baseline
 from qrcaudit.core.errors import InputError, blamed, suggest
-from qrcaudit.core.fitting import Readout, Settings, without
-from qrcaudit.core.plan import CANDIDATE, ModelSpec
+from qrcaudit.core.fitting import LAGS, STRIDE, WINDOW, Readout, Settings, without
+from qrcaudit.core.plan import CANDIDATE, PERSISTENCE, ModelSpec
 from qrcaudit.core.words import spelled
 from qrcaudit.quantum.family import ENGINE_SETTINGS, Surrogate
 from qrcaudit.study.file.schema import BaselineTable
@@ -33,19 +36,19 @@ class NotApplicable(InputError):
 
 
 def baselines_for(
-    tables: dict[str, BaselineTable] | None, candidate: Candidate, inputs: int, code: UserCode
+    tables: dict[str, BaselineTable] | None, candidate: Candidate, inputs: int, code: UserCode, goal: Goal = CLASSES
 ) -> list[Entry]:
-    return Baselines(tables, code).of(candidate, inputs)
+    return Baselines(tables, code, goal).of(candidate, inputs)
 
 
 class Baselines:
     """Matches a study's baselines to each of its cells."""
 
-    def __init__(self, tables: dict[str, BaselineTable] | None, code: UserCode) -> None:
-        self.code = code
+    def __init__(self, tables: dict[str, BaselineTable] | None, code: UserCode, goal: Goal = CLASSES) -> None:
+        self.code, self.goal = code, goal
         self._requested = [
             (label, table, optional, _kind(label, table))
-            for label, table, optional in requested(tables)
+            for label, table, optional in requested(tables, goal)
         ]
         self._classical: dict[str, dict[str, list[Entry]]] = {}
 
@@ -53,14 +56,15 @@ class Baselines:
         """The cell's baselines. The standard set leaves out those that do not apply to it."""
         found: list[Entry] = []
         # A classical baseline sees no more of the candidate than this, so most cells share it.
-        seen = repr((_offered(candidate), candidate.model.readout, inputs))
+        seen = repr((_offered(candidate), candidate.model.readout, candidate.window, inputs))
         classical = self._classical.setdefault(seen, {})
         for label, table, optional, kind in self._requested:
             try:
                 if (entries := classical.get(label)) is None:
-                    made = _entries(label, kind, table, candidate, inputs, self.code)
-                    entries = [Entry(*entry, table.inputs == "raw") for entry in made]
-                if kind is None or kind in BASELINES:
+                    made = _entries(label, kind, table, candidate, inputs, self.code, self.goal)
+                    raw = table.inputs == "raw" or kind == PERSISTENCE
+                    entries = [Entry(*entry, raw) for entry in made]
+                if kind is None or kind in self.goal.baselines:
                     classical[label] = entries
                 found += entries
             except NotApplicable as error:
@@ -91,38 +95,53 @@ def _entries(
     candidate: Candidate,
     inputs: int,
     code: UserCode,
+    goal: Goal,
 ) -> list[tuple[str, str, ModelSpec]]:
-    where = f"baselines.{label}"
+    where, classical = f"baselines.{label}", goal.baselines
     if kind is None:
-        return [_foreign(label, table, candidate, code)]
+        return [_foreign(label, table, candidate, inputs, code, goal)]
     if kind not in CLAIM_OF:
         raise InputError(
             f"unknown key {where}. {suggest(kind, CLAIM_OF)} "
             'For another estimator, add model = "module:Class".'
         )
+    if kind not in (*classical, *CONTROLS, *SURROGATES):
+        needs = "a forecast whose label is among its inputs" if goal.series else "a time series"
+        raise NotApplicable(f"{kind} needs {needs}.")
     if table.width is not None or (table.dial and not SURROGATES.get(kind, Surrogate()).option):
         raise InputError(f"{where}.{'width' if table.width else 'dial'} does not apply to {kind}.")
-    if table.inputs == "raw" and (kind not in BASELINES or "qubits" in BASELINES[kind].takes):
+    if table.inputs == "raw" and (kind not in classical or "qubits" in classical[kind].takes):
         raise InputError(
             f"{where}.inputs does not apply to {kind}, which encodes as the reservoir does."
         )
-    if kind in BASELINES:
-        models = {label: matched(BASELINES[kind], candidate)}
+    if kind in classical:
+        models = {label: matched(classical[kind], candidate, goal)}
     elif kind in CONTROLS:
         models = {label: _control(kind, candidate)}
     else:
         models = _surrogates(label, kind, table.dial, candidate, inputs, code)
+    if candidate.window and kind not in classical:
+        models = {name: candidate.window.around(model) for name, model in models.items()}
     claim = table.claim or CLAIM_OF[kind]
     return [(name, claim, _customised(m, table, inputs, code, where)) for name, m in models.items()]
 
 
-def matched(entry: Baseline, candidate: Candidate) -> ModelSpec:
+def matched(entry: Baseline, candidate: Candidate, goal: Goal = CLASSES) -> ModelSpec:
     """A baseline of the catalogue, with what it takes from the candidate."""
     theirs, offered = candidate.model, _offered(candidate)
     params = {name: offered[name] for name in entry.takes if offered.get(name)}
+    params |= entry.params(candidate.width)
     readout = theirs.readout if entry.takes_width else replace(theirs.readout, keep=None)
     readout = Readout("own") if entry.classifier else readout
-    return ModelSpec(entry.path, params, entry.space, readout, starts=entry.starts)
+    model = ModelSpec(entry.path, params, entry.space, readout, starts=entry.starts)
+    if not goal.series or entry.lags is None:
+        return model
+    if "qubits" in entry.takes and candidate.window:
+        return candidate.window.around(model)
+    reach = max(goal.reach, candidate.window.reached if candidate.window else 0)
+    if entry.claim == "linear":  # a long window costs it little
+        reach = max(reach, entry.lags[1] - 1)
+    return Window(entry.lags, reach=reach).around(model)
 
 
 def _offered(candidate: Candidate) -> Settings:
@@ -171,15 +190,19 @@ def _customised(
 ) -> ModelSpec:
     if not table.params and not table.tune:
         return model
-    known = setting_names(code.template(model))
+    known = [*setting_names(code.template(model)), *WINDOW * (model.window is not None)]
     params = known_names(table.params, known, f"{where}.params")
     tune = search_space(table.tune, known, f"{where}.tune")
     refuse_overlap({f"{where}.params": params, f"{where}.tune": tune})
+    stated = params.keys() | (tune.keys() & set(WINDOW))
+    if model.window is not None:
+        stated |= {STRIDE} if LAGS in params else set()  # fixed lags are consecutive ones
+        check_window(params, tune, where)
     model = replace(
         model,
         params={**without(model.params, *tune), **params},
         tune={**without(model.tune, *params), **tune},
-        starts=tuple(start for start in model.starts if not start.keys() & params.keys()),
+        starts=tuple(start for start in model.starts if not start.keys() & stated),
         # An appeal gives it back the usual ranges, so that no study wins by hobbling a baseline.
         appeal_space={**tune, **(model.appeal_space or model.tune)} or None,
     )
@@ -192,12 +215,20 @@ def _customised(
 
 
 def _foreign(
-    label: str, table: BaselineTable, candidate: Candidate, code: UserCode
+    label: str, table: BaselineTable, candidate: Candidate, inputs: int, code: UserCode, goal: Goal
 ) -> tuple[str, str, ModelSpec]:
     where, params = f"baselines.{label}", dict(table.params)
     if table.width:
         params[table.width] = candidate.width
-    model = foreign_spec(table.model, params, table.tune, candidate.model.readout, code, where)
+    thing = code.resolve(table.model) if isinstance(table.model, str) else table.model
+    names = WINDOW if goal.series and not hasattr(thing, "run") else ()
+    own = without(params, *names), without(table.tune, *names)
+    model = foreign_spec(table.model, *own, candidate.model.readout, code, where)
+    if names:
+        fixed = {name: params[name] for name in names if name in params}
+        tuned = search_space({n: table.tune[n] for n in names if n in table.tune}, names, where)
+        check_window(fixed, tuned, where)
+        model = Window(USUAL_LAGS, 0, goal.reach, fixed, tuned).around(model)
     try:
         for corner in corners(model.tune):
             estimator = build_estimator(model, corner, 0, code)
@@ -209,7 +240,12 @@ def _foreign(
         hint = f". {KEEP_ARGUMENTS}" if isinstance(error, AttributeError) else ""
         raise InputError(f"{where}: {cause}{hint}") from error
     tagged = hasattr(last, "__sklearn_tags__")
-    if (tagged and is_classifier(last)) or not hasattr(last, "transform"):
+    if tagged and goal.values and is_classifier(last):
+        raise InputError(f"{where}.model is a classifier, and real values need a regressor.")
+    if goal.series:
+        check_causality(model, inputs, code, where)
+    predicts = tagged and (is_regressor if goal.values else is_classifier)(last)
+    if predicts or not hasattr(last, "transform"):
         return label, table.claim or "practical", replace(model, readout=Readout("own"))
     if not table.width:
         model = replace(model, readout=replace(model.readout, keep=None))

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import TREATMENT, Settings, without
+from qrcaudit.core.fitting import TREATMENT, WINDOW, Array, Settings, without
 from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.families import FAMILIES
@@ -91,7 +91,7 @@ def parted(path: str) -> tuple[str, str]:
 
 def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCode) -> Any:
     """The model with these tuned settings. One seed gives a reservoir and its controls one draw."""
-    params = without({**spec.params, **settings}, TREATMENT)
+    params = without({**spec.params, **settings}, TREATMENT, *WINDOW * (spec.window is not None))
     gain = params.pop(INPUT_GAIN, None)
     if family := FAMILIES.get(spec.path):
         if "measurements" in params:
@@ -111,13 +111,19 @@ def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCo
         estimator.set_params(**dict.fromkeys(unseeded, seed))
     if gain is None:
         return estimator
-    return _Scaled(make_pipeline(FunctionTransformer(lambda x: gain * x), estimator).steps)
+    kind = _ScaledWithMemory if hasattr(estimator, "run") else _Scaled
+    return kind(make_pipeline(FunctionTransformer(lambda x: gain * x), estimator).steps)
 
 
 class _Scaled(Pipeline):
     def __sklearn_is_fitted__(self) -> bool:
         """Pipeline would take a model that learns nothing for one that was never fitted."""
         return True
+
+
+class _ScaledWithMemory(_Scaled):
+    def run(self, x: Array, state: Any) -> Any:
+        return self[-1].run(self[0].func(x), state)
 
 
 def _chosen_observables(choice: Settings, seed: int) -> list[str]:

@@ -1,5 +1,7 @@
 """The model under audit: from the study's [quantum] table to a ModelSpec for each cell."""
 
+from qrcaudit.study.models.windows import Window, check_window
+from qrcaudit.study.models.causality import check_causality
 import inspect
 from collections.abc import Sequence
 from copy import deepcopy
@@ -11,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.errors import InputError, suggest
-from qrcaudit.core.fitting import Readout, Settings, without
+from qrcaudit.core.fitting import LAGS, WINDOW, Readout, Settings, without
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.core.reading import tell, warn
 from qrcaudit.core.words import spelled
@@ -28,6 +30,7 @@ from qrcaudit.study.models.dry_run import dry_run, feature_width
 from qrcaudit.study.models.foreign import foreign_spec, is_estimator, setting_names
 
 _NOT_SETTINGS = ("circuit", "n_jobs")
+_USUAL_COLUMNS = 8  # of a window, and so the qubits, where the study gives no number
 _SELECTIONS = ("canonical", "random", "aligned")
 # Settings that the study acts on itself, for the candidate and its baselines alike.
 STUDY_SETTINGS = ("ridge", "measurements", "selection")
@@ -42,6 +45,7 @@ class Candidate:
     qubits: int | None = None
     shots: int | None = None  # for one row, over all measurement settings and probe times
     own_space: frozenset[str] = frozenset()  # the ranges that the study itself set
+    window: Window | None = None  # by which it sees a time series, if it has no memory
 
     @property
     def family(self) -> Family | None:
@@ -52,8 +56,8 @@ class Candidate:
 class Simulated:
     """Makes the candidates of a study whose reservoir is computed here."""
 
-    def __init__(self, quantum: Quantum, readout: str, code: UserCode) -> None:
-        self.quantum, self.readout, self.code = quantum, readout, code
+    def __init__(self, quantum: Quantum, readout: str, code: UserCode, series: bool = False) -> None:
+        self.quantum, self.readout, self.code, self.series = quantum, readout, code, series
         tables = [{**quantum.params, **table} for table in quantum.grid or [{}]]
         named = [CIRCUIT in map(spelled, table) for table in tables]
         self._only_listed = quantum.model is None and any(named)
@@ -63,7 +67,7 @@ class Simulated:
     def settings(self, point: Settings) -> Settings:
         """The cell's fixed values: the study's params and this point of the grid."""
         own = self._circuit_settings({**self.quantum.params, **point})
-        known = [*self._setting_names, *STUDY_SETTINGS, *own]
+        known = [*self._setting_names, *STUDY_SETTINGS, *own, *self._window_names]
         params = known_names(self.quantum.params, known, "quantum.params")
         axes = known_names(point, known, "quantum.grid")
         tuned = known_names(self.quantum.tune, known, "quantum.tune")
@@ -87,9 +91,44 @@ class Simulated:
 
     def candidate(self, settings: Settings, inputs: int, columns: Sequence[str] = ()) -> Candidate:
         """`columns` are the inputs' names, if they reach the reservoir without PCA."""
+        if not self._window_names:
+            found = self._candidate(settings, self.quantum.tune, inputs, columns)
+        else:
+            found = self._windowed(settings, inputs)
+        if self.series and self._family is None:
+            check_causality(found.model, inputs, self.code, "quantum.model")
+        return found
+
+    @cached_property
+    def _window_names(self) -> tuple[str, ...]:
+        remembers = hasattr(self._family.reservoir if self._family else self._thing, "run")
+        return WINDOW if self.series and not remembers else ()
+
+    def _windowed(self, settings: Settings, inputs: int) -> Candidate:
+        """Its qubits stay the same while the window is tuned, and so does its width."""
+        fixed = {name: settings[name] for name in WINDOW if name in settings}
+        given = {spelled(name): axis for name, axis in self.quantum.tune.items()}
+        tuned = search_space({n: given[n] for n in WINDOW if n in given}, WINDOW, "quantum.tune")
+        check_window(fixed, tuned, "quantum")
+        settings = without(settings, *WINDOW)
+        wanted = self._circuits.inputs(settings) if self._circuits else None
+        if LAGS in fixed:
+            columns = wanted or fixed[LAGS] * inputs
+        else:
+            qubits = settings.get("qubits")
+            columns = wanted or (qubits if type(qubits) is int and qubits > 0 else _USUAL_COLUMNS)
+        filled = max(1, round(columns / inputs))
+        window = Window((max(1, round(filled / 2)), 2 * filled), columns, 0, fixed, tuned)
+        own = {n: axis for n, axis in self.quantum.tune.items() if spelled(n) not in WINDOW}
+        found = self._candidate(settings, own, columns, ())
+        return replace(found, model=window.around(found.model), window=window)
+
+    def _candidate(
+        self, settings: Settings, ranges: Settings, inputs: int, columns: Sequence[str]
+    ) -> Candidate:
         readout = readout_for(self.readout, settings)
         if (family := self._family) is None:
-            return self._foreign(without(settings, "ridge"), readout, inputs)
+            return self._foreign(without(settings, "ridge"), ranges, readout, inputs)
         params = {
             name: None if name in ("shots", "depth") and value == "exact" else value
             for name, value in without(
@@ -102,7 +141,7 @@ class Simulated:
             params, pool, read = self._with_circuit(
                 params, self._circuits.circuit(settings, inputs, columns)
             )
-        tune = search_space(self.quantum.tune, self._setting_names, "quantum.tune")
+        tune = search_space(ranges, self._setting_names, "quantum.tune")
         space = {**without(family.space(params), *params), **tune}
         model = ModelSpec(
             family.path,
@@ -167,7 +206,7 @@ class Simulated:
             raise InputError("circuit takes the place of quantum.model in every cell. Remove one.")
         thing = getattr(self._thing, "circuit", None) if family_of(self._thing) else self._thing
         model = None if self._only_listed else self.model
-        return Circuits(model, thing, [*self._setting_names, *STUDY_SETTINGS], self.code)
+        return Circuits(model, thing, [*self._setting_names, *STUDY_SETTINGS, *self._window_names], self.code)
 
     def _as_listed(self, name: str, value: Any) -> Any:
         """The grid respells the words of built-in settings, whose names a factory may share."""
@@ -237,12 +276,12 @@ class Simulated:
         reservoir = dry_run(model, settings, inputs, self.code)
         return reservoir.qubits_, len(reservoir.get_feature_names_out())
 
-    def _foreign(self, settings: Settings, readout: Readout, inputs: int) -> Candidate:
+    def _foreign(self, settings: Settings, ranges: Settings, readout: Readout, inputs: int) -> Candidate:
         if "measurements" in settings or "selection" in settings:
             raise InputError("measurements and selection need a reservoir with observables.")
         if not hasattr(self._thing, "transform"):
             raise InputError(f"quantum.model = {self.model!r:.80} must be a transformer.")
-        model = foreign_spec(self.model, settings, self.quantum.tune, readout, self.code, "quantum")
+        model = foreign_spec(self.model, settings, ranges, readout, self.code, "quantum")
         return Candidate(model, feature_width(model, inputs, self.code))
 
 

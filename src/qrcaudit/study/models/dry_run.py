@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Cost, Settings, without
+from qrcaudit.core.fitting import WINDOW, Cost, Settings, without
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.study.file.settings import corners
@@ -38,6 +38,10 @@ def dry_run(
     model: ModelSpec, settings: Settings, inputs: int, code: UserCode, rows: int = 24
 ) -> Any:
     """The fitted model, or something that answers as it does."""
+    if model.window is not None:
+        inputs = model.window or inputs
+        model = replace(model, params=without(model.params, *WINDOW), window=None)
+        settings = without(settings, *WINDOW)
     if (spans := _spans.get()) is None or model.path not in FAMILIES:
         return _fit(model, settings, inputs, code, rows)
 

@@ -1,5 +1,7 @@
 """Candidates whose features were measured elsewhere, and only go through the readout here."""
 
+from qrcaudit.study.datasets import horizons
+from qrcaudit.study.models.goal import Goal
 from dataclasses import replace
 
 import numpy as np
@@ -39,7 +41,7 @@ class Measured:
         if study.quantum.tune:
             raise InputError("quantum.tune does not apply to measured features. Remove it.")
         self.study, self.work = study, work
-        self.dataset = screened(dataset, *self._read(dataset))
+        self.dataset = screened(dataset, *self._read(dataset), min(horizons(study.data, dataset)))
 
     def _read(self, dataset: Dataset) -> tuple[Array, tuple[str, ...]]:
         if dataset.measured is None:
@@ -79,7 +81,7 @@ class Measured:
             Entry(
                 name,
                 entry.claim,
-                models[entry.copies] if entry.copies else matched(entry, candidate),
+                models[entry.copies] if entry.copies else matched(entry, candidate, Goal.of(self.dataset)),
             )
             for name, entry in FOR_MEASURED.items()
             if candidate.width <= entry.most_width
@@ -91,7 +93,7 @@ class Measured:
         dataset, notes = self.dataset, self._notes()
         own = len(dataset.x_test)
         pool = len(dataset.x_train) - (0 if own else fold.test)
-        if not fold.folds and fold.train + fold.validation < pool:
+        if not (fold.folds or dataset.timeline) and fold.train + fold.validation < pool:
             notes.append(
                 f"Each replicate draws {fold.train:,} training and {fold.validation:,} validation "
                 f"rows from {pool:,}, and leaves the rest unused. To train on more, raise train."

@@ -1,8 +1,8 @@
 """Which baselines a study asks for. Knowing that loads no model."""
 
+from qrcaudit.study.models.goal import CLASSES, Goal
 from collections.abc import Iterator
 
-from qrcaudit.classical.catalogue import BASELINES
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.plan import PRODUCT_STATE
 from qrcaudit.core.words import spelled
@@ -11,19 +11,21 @@ from qrcaudit.study.file.schema import BaselineTable
 
 CONTROLS = {name: "entanglement" for family in FAMILIES.values() for name in family.controls}
 SURROGATES = {name: each for f in FAMILIES.values() for name, each in f.surrogates.items()}
-# The standard set, in the order of a cell's arms: the controls follow the linear model.
+_EVERY_GOAL = (CLASSES, Goal(values=True), Goal(series=True, persists=(0,)))
 CLAIM_OF = {
-    "linear": BASELINES["linear"].claim,
+    **{name: entry.claim for goal in _EVERY_GOAL for name, entry in goal.baselines.items()},
     **CONTROLS,
-    **{name: entry.claim for name, entry in BASELINES.items()},
     **dict.fromkeys(SURROGATES, "beyond-simulation"),
 }
 
 
 def requested(
-    tables: dict[str, BaselineTable] | None,
+    tables: dict[str, BaselineTable] | None, goal: Goal = CLASSES
 ) -> Iterator[tuple[str, BaselineTable, bool]]:
-    groups = {"standard": list(CLAIM_OF), "surrogates": list(SURROGATES)}
+    # In the order of a cell's arms: the controls follow the linear models.
+    linear = [name for name in goal.standard if CLAIM_OF[name] == "linear"]
+    standard = dict.fromkeys([*linear, *CONTROLS, *goal.standard, *SURROGATES])
+    groups = {"standard": list(standard), "surrogates": list(SURROGATES)}
     named = {spelled(label) for label in tables or {}}
     for label, table in ({"standard": BaselineTable()} if tables is None else tables).items():
         if spelled(label) not in groups:
