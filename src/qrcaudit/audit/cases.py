@@ -1,8 +1,8 @@
 """A case is one claim in one cell under one metric, with the evidence that any policy needs."""
 
-import numpy as np
-from qrcaudit.targets.metrics import METRICS
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from qrcaudit.audit.appeals import Hearing, contender, hear
 from qrcaudit.audit.evidence import Evidence
@@ -13,6 +13,7 @@ from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import CLAIMS
 from qrcaudit.stats.bounds import Contrast, least_gain
 from qrcaudit.stats.gate import held_out_gate
+from qrcaudit.targets.metrics import METRICS
 
 
 @dataclass(frozen=True)

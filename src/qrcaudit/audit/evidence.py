@@ -61,7 +61,9 @@ class Evidence:
     def contrast(self, cell: Cell, differences: Array, metric: str) -> Contrast:
         """Summarize any combination of `values`, counting groups where the data has them."""
         answers = self.answer_key(cell.test_set)
-        return contrast(differences, METRICS[metric], answers.labels, answers.groups, answers.dependence)
+        return contrast(
+            differences, METRICS[metric], answers.labels, answers.groups, answers.dependence
+        )
 
     def units(self, cell: Cell, differences: Array) -> Array:
         """The differences over independent units: rows, or groups of rows."""

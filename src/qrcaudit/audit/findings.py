@@ -121,11 +121,22 @@ def calibrated(case: Case, alpha: float, margin: float, family: int) -> Ruling:
     word, reason = verdict(*standing, margin), case.exact_method or ""
     if word == "advantage" and len(case.at_chance) == len(case.gains):
         word, reason = "unresolved", _ALL_AT_CHANCE
+    elif word == "unresolved" and (steps := _steps_needed(case)):
+        reason = (
+            f"the series is too short for how long its errors persist: the bounds need at least "
+            f"{steps:,} test steps, and there are {next(iter(case.gains.values())).rows:,}"
+        )
     elif word == "no-advantage" and standing[1] == 0 and not reason:
         reason = "a control scores higher, but not the one that differs by entanglement alone"
     elif word != (first := verdict(lower, upper, margin)) and not reason:
         reason = f"the {first} at equal budgets {_OVERTURNED}"
     return Ruling(estimate, lower, upper, word, reason)
+
+
+def _steps_needed(case: Case) -> int:
+    """Of a series that is too short for some baseline's bounds, or else 0."""
+    rounds = [case.gains, *([case.hearing.gains] if case.hearing else [])]
+    return max(gain.rows_needed or 0 for gains in rounds for gain in gains.values())
 
 
 def _standing(case: Case, alpha: float, family: int) -> tuple[float, float]:
@@ -179,10 +190,14 @@ def finding(
         for name, gain in case.gains.items()
     )
     needed = None
-    if ours.verdict == "unresolved" and case.gains and not ours.reason:
+    if (
+        ours.verdict == "unresolved"
+        and case.gains
+        and (not ours.reason or (case.judgeable and _steps_needed(case)))
+    ):
         pilots, answers = list(case.gains.values()), evidence.answer_key(cell.test_set)
         needed = settle(pilots, alpha, margin, family, answers.available, len(answers.rows))
-        if needed and answers.groups is not None:
+        if needed and answers.groups is not None and not answers.dependence:
             needed = replace(needed, groups=round(needed.rows * pilots[0].rows / len(answers.rows)))
     return Finding(
         case.claim,

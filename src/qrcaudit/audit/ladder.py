@@ -4,9 +4,11 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from qrcaudit.audit.findings import Appeal, Finding, Gain
+from qrcaudit.audit.findings import Finding
+from qrcaudit.audit.phrases import at_least, at_most, interval, outcome, size, worse
+from qrcaudit.audit.scores import Score
 from qrcaudit.core.fitting import Settings
-from qrcaudit.core.plan import Plan
+from qrcaudit.core.plan import CANDIDATE, Plan
 from qrcaudit.core.rule import Rule
 from qrcaudit.core.words import CLAIMS
 from qrcaudit.stats.planner import MOST_REPLICATES, MOST_ROWS, POWER
@@ -50,43 +52,35 @@ class Answer:
     example: Finding
 
 
-def ladder(findings: list[Finding], plan: Plan, rule: Rule, dropped: bool) -> list[Answer]:
+def ladder(
+    findings: list[Finding], plan: Plan, rule: Rule, dropped: bool, scores: list[Score]
+) -> list[Answer]:
     """`dropped` says that cells of an earlier version of the study are no longer among them."""
     answers = []
     for claim in CLAIMS:
         if family := [found for found in findings if found.claim == claim]:
             arms = (arm for cell in plan.cells for arm in cell.baselines if arm.claim == claim)
             names = list(dict.fromkeys(arm.name for arm in arms))
-            answers.append(_answer(family, names, rule, dropped))
+            answers.append(_answer(family, names, rule, dropped, scores))
     return answers
 
 
-def size(value: float, metric: str, *, signed: bool = False, unit: bool = True) -> str:
-    """A gain in its metric's unit, such as points, where a point is 0.01."""
-    if math.isnan(value):
-        return "unknown"
-    scale, digits, name = METRICS[metric].scale, METRICS[metric].digits, f" {METRICS[metric].unit}"
-    digits += 0 < abs(scale * value) < 10**-digits  # a bound just off zero must not read as zero
-    text = f"{scale * value + 0.0:{'+' if signed else ''}.{digits}f}"
-    return text.replace("inf", "∞").replace("-", "−") + (name if unit else "")
-
-
-def _answer(family: list[Finding], baselines: list[str], rule: Rule, dropped: bool) -> Answer:
+def _answer(
+    family: list[Finding], baselines: list[str], rule: Rule, dropped: bool, scores: list[Score]
+) -> Answer:
     counts, several = Counter(found.calibrated.verdict for found in family), len(family) > 1
     verdict = next(verdict for verdict in _PRECEDENCE if counts[verdict])
     example = max((f for f in family if f.calibrated.verdict == verdict), key=_standing)
     share = f" in {counts[verdict]} of {len(family)} cells" if counts[verdict] < len(family) else ""
     sentence = _sentence(example, rule.margin, share, several=several)
     if ceiling := several and not dropped and _ceiling(family, rule.margin):
-        example, bound = ceiling, size(abs(ceiling.upper_alone), ceiling.metric)
-        verdict, sentence = "no-advantage", f"No advantage larger than {bound} in any cell."
-        if ceiling.upper_alone < 0:
-            verdict, sentence = (
-                "disadvantage",
-                f"No: it is worse by at least {bound} in every cell.",
-            )
+        example, bound, metric = ceiling, ceiling.upper_alone, ceiling.metric
+        verdict, sentence = "disadvantage", f"No: it is worse {worse(bound, metric)} in every cell."
+        if bound >= 0:
+            verdict = "no-advantage"
+            sentence = f"No advantage larger than {at_most(bound, metric)} in any cell."
 
-    details = [_figures(example, rule.margin, named=several), _appeal(example)]
+    details = [_figures(example, rule.margin, scores, named=several), _appeal(example)]
     if several:
         tally = ", ".join(f"{counts[word]} {word}" for word in _PRECEDENCE if counts[word])
         details.append(
@@ -137,16 +131,16 @@ def _sentence(found: Finding, margin: float, share: str, *, several: bool) -> st
     after = found.appeal or ruling
     if ruling.verdict == "advantage":
         best = " in the best" if several else ""
-        return f"Yes{share}, by at least {size(min(ruling.lower, after.lower), metric)}{best}."
+        return f"Yes{share}, {at_least(min(ruling.lower, after.lower), metric)}{best}."
     upper = max(ruling.upper, after.upper)
     if ruling.verdict == "disadvantage":
-        return f"No: it is worse, by at least {size(-upper, metric)}."
+        return f"No: it is worse, {worse(upper, metric)}."
     if ruling.verdict == "no-advantage" and found.by_argument:
         return "No: an exact classical simulation reproduces it cheaply, whatever its score."
     if ruling.verdict == "no-advantage" and upper < 0:
         return f"No: {ruling.reason}."
     if ruling.verdict == "no-advantage":
-        return f"No advantage larger than {size(upper, metric)}."
+        return f"No advantage larger than {at_most(upper, metric)}."
     if ruling.verdict == "equivalent-features":
         return f"No{share}: {ruling.reason}."
     if ruling.verdict == "inadmissible":
@@ -172,6 +166,11 @@ def advice(found: Finding, margin: float) -> str:
         )
     design = found.needed
     lacking = " (more than the data set has)" if design.more_rows_than_available else ""
+    if METRICS[found.metric].scalar:
+        return (
+            f"If the true gain is as measured, about {design.replicates:,} replicates have an "
+            f"{POWER:.0%} chance to settle it. If it lies nearer the margin, more are needed."
+        )
     lacking = f" from {design.groups:,} groups{lacking}" if design.groups else lacking
     return (
         f"If the true gain is as measured, about {design.replicates:,} replicates and "
@@ -180,17 +179,12 @@ def advice(found: Finding, margin: float) -> str:
     )
 
 
-def interval(figures: Gain | Appeal, metric: str) -> str:
-    low, high = (size(x, metric, signed=True, unit=False) for x in (figures.lower, figures.upper))
-    return f"{size(figures.estimate, metric, signed=True)} ({low} to {high})"
-
-
 def settings_text(settings: Settings) -> str:
     shown = {name: f"{v:.2g}" if isinstance(v, float) else v for name, v in settings.items()}
     return ", ".join(f"{name} = {value}" for name, value in shown.items() if value is not None)
 
 
-def _figures(found: Finding, margin: float, *, named: bool) -> str:
+def _figures(found: Finding, margin: float, scores: list[Score], *, named: bool) -> str:
     """The gain over the strongest baseline, with that baseline's own bounds."""
     if not found.gains or found.calibrated.verdict == "inadmissible":
         return ""
@@ -201,8 +195,13 @@ def _figures(found: Finding, margin: float, *, named: bool) -> str:
     where = f" on {place}" if named else ""
     if gain.at_chance:
         return f"The strongest control{where}, {gain.baseline}, scores at chance."
+    if METRICS[found.metric].target == "classes":
+        return f"Measured {found.metric}{where}: {interval(gain, found.metric)} against {gain.baseline}."
+    place_of = (found.dataset, found.cell, found.metric)
+    own = {s.model: s.mean for s in scores if (s.dataset, s.cell, s.metric) == place_of}
     return (
-        f"Measured {found.metric}{where}: {interval(gain, found.metric)} against {gain.baseline}."
+        f"Its {METRICS[found.metric].score_name}{where} is {own[CANDIDATE]:.3g}, against "
+        f"{own[gain.baseline]:.3g} for {gain.baseline}: {outcome(gain, found.metric)}."
     )
 
 
@@ -210,9 +209,7 @@ def _appeal(found: Finding) -> str:
     if (appeal := found.appeal) is None:
         return ""
     who = "the reservoir" if appeal.by == "reservoir" else "the baselines"
-    text = (
-        f"With {appeal.trials} trials for {who} alone, the gain is {interval(appeal, found.metric)}"
-    )
+    text = f"With {appeal.trials} trials for {who} alone, {outcome(appeal, found.metric)}"
     if appeal.overturned is None:
         return f"{text}."
     model = "the reservoir" if appeal.by == "reservoir" else appeal.model

@@ -1,14 +1,15 @@
 """What a reader must know beside the verdicts."""
 
-from qrcaudit.core.fitting import without
 from collections import Counter
 from dataclasses import dataclass
 
 from qrcaudit.audit.analysis import Context
 from qrcaudit.audit.cases import exact_method
+from qrcaudit.audit.errors import error_cautions
 from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.history import History
 from qrcaudit.audit.scores import Tuning
+from qrcaudit.core.fitting import without
 from qrcaudit.core.plan import CANDIDATE, PERSISTENCE
 from qrcaudit.core.words import spelled
 from qrcaudit.targets.metrics import METRICS
@@ -34,6 +35,7 @@ def notices(
         found.append(Notice("post-hoc", f"This audit is post hoc: {'; '.join(history.post_hoc)}."))
     found += [Notice("history", text) for text in history.notes]
     found += _fairness(context, findings) + _doubts(context, findings) + _simulability(context)
+    found += [Notice(*caution) for caution in error_cautions(context)]
     found += [Notice("reading", remark.text) for remark in plan.reading if remark.warning]
     if plan.caveats:
         found.append(Notice("unverified", " ".join(plan.caveats)))
@@ -96,6 +98,13 @@ def _doubts(context: Context, findings: list[Finding]) -> list[Notice]:
             "reservoir: explain it before you report it."
         )
         found.append(Notice("large-gain", text))
+    if large := [f for f in wins if f.metric in ("mse", "mae") and f.calibrated.estimate > 0.9]:
+        text = (
+            f"The reservoir's error is less than a tenth of that of {large[0].strongest}. That can "
+            "happen on data without noise, but it may also come from a handicapped rival or a "
+            "leak: explain it before you report it."
+        )
+        found.append(Notice("large-gain", text))
     return found
 
 
@@ -137,7 +146,7 @@ def _data(context: Context) -> list[Notice]:
             )
             found.append(Notice("overlap", text))
         found += [Notice("data", f"{name}: {warning}") for warning in dataset.warnings]
-        if dataset.pca_rows == "pool":
+        if dataset.pca_rows == "pool" and not dataset.series:
             text = (
                 f"{name}: as the study asks, PCA and scaling were fitted on all "
                 f"{dataset.pool:,} "

@@ -6,13 +6,13 @@ A policy is a module in `audit/papers` with two functions:
     analyses(context)     -> the paper's own analyses, or what the study lacks for them
 """
 
-from qrcaudit.core.errors import InputError
 from importlib import import_module
 from types import ModuleType
 
 from qrcaudit.audit.analysis import Analysis, Context
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.findings import Ruling, blocked
+from qrcaudit.core.errors import InputError
 from qrcaudit.core.words import CLAIMS
 
 

@@ -14,6 +14,7 @@ from qrcaudit.audit.appeals import contender
 from qrcaudit.audit.cases import Case, cases_of
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.audit.findings import Finding, finding
+from qrcaudit.audit.forecasts import forecast_analyses
 from qrcaudit.audit.history import read_history
 from qrcaudit.audit.ladder import Answer, ladder
 from qrcaudit.audit.notices import Notice, notices
@@ -139,6 +140,7 @@ def _audit(evidence: Evidence, rule: Rule) -> Audit:
     ]
     analyses = [
         *reproduction_analyses(context),
+        *forecast_analyses(context),
         *paper_analyses(context),
         *probe_analyses(context),
         *surrogate_analyses(context, findings),
@@ -149,7 +151,7 @@ def _audit(evidence: Evidence, rule: Rule) -> Audit:
         rule,
         evidence.store.versions()[-1].environment,
         findings,
-        ladder(findings, plan, rule, bool(history.dropped)),
+        ladder(findings, plan, rule, bool(history.dropped), scores),
         scores,
         tunings,
         violations,

@@ -4,6 +4,7 @@ import math
 
 from qrcaudit.audit.analysis import Analysis, Context
 from qrcaudit.core.plan import CANDIDATE
+from qrcaudit.targets.metrics import METRICS
 
 
 def reproduction_analyses(context: Context) -> list[Analysis]:
@@ -14,26 +15,30 @@ def reproduction_analyses(context: Context) -> list[Analysis]:
             analyses.append(Analysis("reproduction", title, not_run=f"{shortfall}."))
             continue
         published, rows = cell.settings["scores"], []
+        real = bool(evidence.plan.datasets[cell.source].targets)
+        name, style = ("mse", ".3g") if real else ("accuracy", ".1%")
         for arm in cell.arms:
-            right = evidence.values(cell, arm, "accuracy")
-            ours = float(right.mean())
+            values = evidence.values(cell, arm, name)
+            ours = evidence.score(cell, arm, name)[0]
+            # Row values of an error are on the scale of its logarithm.
+            error = float(values.std()) / math.sqrt(values.size) * (ours if real else 1)
             rows.append(
                 {
                     "model": arm.name,
                     "published": published.get(arm.name),
                     "reproduced": ours,
-                    "standard_error": math.sqrt(ours * (1 - ours) / right.size),
+                    "standard_error": error,
                 }
             )
         protocol = (
             f"{cell.settings['source']}: one run on the first {cell.settings['train']:,} training "
-            f"and {right.size:,} test rows. It is no part of any verdict."
+            f"and {values.size:,} test rows. It is no part of any verdict."
         )
         headline = None
         if CANDIDATE in published:
             headline = (
-                f"Under the published protocol the reservoir's accuracy is "
-                f"{rows[0]['reproduced']:.1%}; the published figure is {published[CANDIDATE]:.1%}."
+                f"Under the published protocol the reservoir's {METRICS[name].score_name} is "
+                f"{rows[0]['reproduced']:{style}}; the published figure is {published[CANDIDATE]:{style}}."
             )
         analyses.append(
             Analysis("reproduction", title, [protocol], {"reproduction": rows}, headline=headline)

@@ -1,11 +1,11 @@
 """Each model's scores, and the settings that its search chose."""
 
-from qrcaudit.targets.values import Values
-import numpy as np
 from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any
+
+import numpy as np
 
 from qrcaudit.audit.evidence import Evidence
 from qrcaudit.core.fitting import Cost, Settings
@@ -13,6 +13,7 @@ from qrcaudit.core.keys import canonical
 from qrcaudit.core.plan import Arm, Cell, Outcome
 from qrcaudit.targets.classes import Classes
 from qrcaudit.targets.metrics import METRICS
+from qrcaudit.targets.values import Values
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,13 @@ class Scorer:
         key = (cell.test_set, arm.keys)
         if key not in self._scores:
             data, first = self.evidence.plan.datasets[cell.source], self.evidence.plan.budget.metric
-            usual = [first] if METRICS[first].scalar else Values.metrics if data.targets else Classes.metrics
+            usual = (
+                [first]
+                if METRICS[first].scalar
+                else Values.metrics
+                if data.targets
+                else Classes.metrics
+            )
             metrics = dict.fromkeys([*usual, *self.evidence.plan.audit.metrics])
             self._scores[key] = [self._score(cell, arm, metric) for metric in metrics]
         return [Score(cell.dataset, cell.label, arm.name, *rest) for rest in self._scores[key]]

@@ -1,12 +1,12 @@
 """Could a laptop have done it? The surrogates' scores against their cost, and the diagnostics."""
 
-from statistics import fmean
 from collections import defaultdict
+from statistics import fmean
 
 from qrcaudit.audit.analysis import Analysis, Context, Row
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.findings import Finding
-from qrcaudit.audit.ladder import size
+from qrcaudit.audit.phrases import size
 from qrcaudit.audit.scores import mean_cost
 from qrcaudit.core.plan import Cell
 from qrcaudit.targets.metrics import METRICS
@@ -76,9 +76,14 @@ def _imitation(context: Context, rows: list[Row]) -> Analysis:
     elif len(cells) == 1:
         best = cheapest[0]
         sure = "" if best["certain"] else ", though the bounds do not yet prove it"
+        scores = f"it scores {size(-best['behind'], metric, signed=True)} against the reservoir"
+        if METRICS[metric].target == "values":
+            scores = (
+                f"its {METRICS[metric].score_name} is {best['score']:.3g} against the reservoir's "
+                f"{cells[0]['score']:.3g}"
+            )
         sentence = (
-            f"The cheapest imitation within the margin is {best['model']}{sure}: it scores "
-            f"{size(-best['behind'], metric, signed=True)} against the reservoir, for "
+            f"The cheapest imitation within the margin is {best['model']}{sure}: {scores}, for "
             f"{best['operations']:,.0f} operations a sample"
         )
         full = cells[0]["operations"]

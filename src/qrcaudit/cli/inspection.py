@@ -1,5 +1,6 @@
 """What `plan` and `status` print."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import product
@@ -62,7 +63,7 @@ def print_plan(study: str | None, jobs: int | None) -> None:
 
 def _too_small(plan: "Plan", work: "Work") -> Iterator[str]:
     """Where even two models that agree on every row would stay unresolved."""
-    from qrcaudit.audit.ladder import size
+    from qrcaudit.audit.phrases import size
     from qrcaudit.stats.units import narrowest
     from qrcaudit.targets.metrics import METRICS
 
@@ -73,11 +74,18 @@ def _too_small(plan: "Plan", work: "Work") -> Iterator[str]:
     for cell, metric in product({cell.dataset: cell for cell in plan.cells}.values(), rule.metrics):
         answers = work.answer_keys[cell.test_set]
         most = max(Counter(arm.claim for arm in cell.baselines).values())
-        least = narrowest(METRICS[metric], answers.labels, answers.groups, rule.alpha / most)
-        if least > rule.margin:
+        least = narrowest(
+            METRICS[metric], answers.labels, answers.groups, rule.alpha / most, answers.dependence
+        )
+        if least == math.inf:
+            yield (
+                f"{cell.dataset}: its {len(answers.rows):,} test rows are too few steps for any "
+                "bounds at this horizon. Give a longer series, or a shorter horizon."
+            )
+        elif least > rule.margin:
             fix = (
                 "Add rows"
-                if answers.parts > 1
+                if answers.parts > 1 or answers.dependence
                 else "Set folds = 5 under [data] to test every row, add rows"
             )
             yield (

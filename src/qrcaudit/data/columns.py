@@ -8,7 +8,6 @@
 - untouched: neither centred nor scaled, for inputs that are angles already.
 """
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A labelled data set. Rows are numbered through the whole set: train, then test, then shift."""
 
-from qrcaudit.targets.target import Target
-from qrcaudit.targets.values import Values
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -13,6 +11,8 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.data.timeline import Timeline
 from qrcaudit.targets.classes import Classes
+from qrcaudit.targets.target import Target
+from qrcaudit.targets.values import Values
 
 _FEWEST_PIXELS = 64
 

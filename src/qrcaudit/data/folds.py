@@ -5,7 +5,6 @@ and scaling are fitted only on the rows that `pca_rows` names. A fold is a pure 
 spec: the cache changes how long it takes, never its bytes.
 """
 
-from qrcaudit.data.sampling.chronological import Chronological
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,6 +20,7 @@ from qrcaudit.core.fitting import Array, Fold, FoldRecord, FoldSpec
 from qrcaudit.core.keys import digest, stream
 from qrcaudit.data import pca
 from qrcaudit.data.dataset import Dataset
+from qrcaudit.data.sampling.chronological import Chronological
 from qrcaudit.data.sampling.cross_fitted import CrossFitted, CrossFittedGroups
 from qrcaudit.data.sampling.grouped import Grouped
 from qrcaudit.data.sampling.independent import Independent

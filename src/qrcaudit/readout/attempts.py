@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import Array, Budget, Cost, Fold, Notes, Readout, Settings
+from qrcaudit.core.fitting import Array, Budget, Cost, Notes, Readout, Settings
 from qrcaudit.readout import lasso, ridge, softmax
 from qrcaudit.readout.closed_loop import rollouts
 from qrcaudit.readout.condensed import condensed
@@ -51,7 +51,9 @@ class Attempt:
         """In blocks of rows."""
         if loop := self._loop:
             chosen = np.array([self._best])
-            return [rollouts(loop, self._outputs, self._every, loop.steps.test, chosen, None)[:, :, 0]]
+            return [
+                rollouts(loop, self._outputs, self._every, loop.steps.test, chosen, None)[:, :, 0]
+            ]
         return map(self._chosen, self.driver.tested(self._outputs, self.block_rows))
 
     def _outputs(self, x: Array) -> Array:
@@ -186,7 +188,11 @@ class FeatureAttempt(Attempt):
     def arrays(self) -> dict[str, Array]:
         if self.design.width > _GATE_WIDTH or self._loop:
             return {}
-        z = self.design.unweighted() if self._leading is None else self.design.standardize(self._leading)
+        z = (
+            self.design.unweighted()
+            if self._leading is None
+            else self.design.standardize(self._leading)
+        )
         rows = max(10 * self.design.width, _GATE_ROWS)
         return {
             "gate_train": z[:rows].astype(np.float32),
@@ -197,7 +203,9 @@ class FeatureAttempt(Attempt):
 class PredictorAttempt(Attempt):
     """A model that predicts by itself. With `predict_path` it offers one for each of `penalties`."""
 
-    def __init__(self, estimator: Any, settings: Settings, driver: RowByRow, budget: Budget) -> None:
+    def __init__(
+        self, estimator: Any, settings: Settings, driver: RowByRow, budget: Budget
+    ) -> None:
         weights = driver.fold.target.weights(budget, driver.examples()[1])
         weighted = weights is not None and has_fit_parameter(estimator, "sample_weight")
         options = {"sample_weight": weights} if weighted else {}

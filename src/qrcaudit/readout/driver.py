@@ -103,7 +103,9 @@ class Windowed(InTime):
             yield apply(self._shown(positions[at : at + block]))
 
     def _shown(self, positions: Array) -> Array:
-        return self._narrowed(_earlier(self.steps, positions, self._back).reshape(len(positions), -1))
+        return self._narrowed(
+            _earlier(self.steps, positions, self._back).reshape(len(positions), -1)
+        )
 
     def remembered(self, positions: Array) -> Array:
         return _earlier(self.steps, positions, 1 + np.arange(self._back[-1]))
@@ -122,7 +124,9 @@ class Stateful(InTime):
     def __init__(self, fold: Fold, model: Any) -> None:
         super().__init__(fold)
         self._model = model
-        self._reached: dict[int, tuple[int, Any]] = {}  # by a series' start: its next step and state
+        self._reached: dict[
+            int, tuple[int, Any]
+        ] = {}  # by a series' start: its next step and state
 
     def _at(self, apply: Apply, positions: Array, block: int) -> Iterator[Array]:
         series = np.searchsorted(self.steps.begins, positions, side="right") - 1

@@ -16,7 +16,9 @@ def lasso_path(design: Design, strengths: Sequence[float]) -> tuple[Array, Array
 
     gain = np.where(design.gain > 0, design.gain, np.inf)
     models = (
-        LassoLars(strength / 2, fit_intercept=False, max_iter=10**5).fit(design.z / gain, design.targets)
+        LassoLars(strength / 2, fit_intercept=False, max_iter=10**5).fit(
+            design.z / gain, design.targets
+        )
         for strength in strengths
     )
     weights = np.array([np.atleast_2d(model.coef_) / gain for model in models])

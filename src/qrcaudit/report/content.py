@@ -11,6 +11,7 @@ from qrcaudit.report.sections import claims, fairness, provenance, scores, summa
 # the analysis's name.
 _DRAWN_BY = {
     "reproduction": "reproduction",
+    "forecasts": "forecasts",
     "imitation": "surrogates",
     "scaling": "surrogates",
     "shots": "shots",

@@ -138,6 +138,7 @@ class Forest:
     margin: float | None = None
     title: str = ""
     x_label: str = ""
+    logarithms: bool = False  # the numbers are natural logarithms, and the axis shows their powers
 
 
 @dataclass(frozen=True)

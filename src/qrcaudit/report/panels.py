@@ -206,11 +206,27 @@ def _forest(ax: Axes, panel: Forest, key: Key) -> None:
     ax.axvline(0, color=INK, linewidth=0.8, zorder=1.5)
     if margin:
         band = ax.axvspan(-margin, margin, color="#e0e6eb", linewidth=0, zorder=0)
-        key.add(f"margin ±{cell_text(margin)}", band)
+        key.add("margin" if panel.logarithms else f"margin ±{cell_text(margin)}", band)
     ax.set_xlim(left, right)
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    if panel.logarithms:
+        ticks = _round_powers(left, right)
+        ax.set_xticks(np.log(ticks), [f"{tick:g}" for tick in ticks])
     ax.spines["left"].set_visible(False)
     ax.grid(axis="x")
+
+
+def _round_powers(left: float, right: float) -> Floats:
+    """Up to seven round numbers whose logarithms lie in this range."""
+    low, high = np.exp([left, right])
+    if high < 5 * low:
+        ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))
+    else:
+        decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high) + 1)
+        ticks = np.outer(decades, [1, 2, 5] if high < 200 * low else [1]).ravel()
+    ticks = ticks[(ticks >= low) & (ticks <= high)]
+    step = -(-len(ticks) // 7) or 1
+    return ticks[int(np.abs(np.log(ticks)).argmin()) % step :: step] if len(ticks) else ticks
 
 
 def _lines(ax: Axes, panel: Lines, key: Key, width: float) -> None:

@@ -1,6 +1,5 @@
 """Tune the reservoir in simulation, and write what a device is to run."""
 
-from qrcaudit.readout.driver import driver_for
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from qrcaudit.hardware.programs import BRAKET, DIALECTS, STANDARD, check_exporta
 from qrcaudit.hardware.returned import counts_file
 from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.quantum.family import NO_CIRCUIT
+from qrcaudit.readout.driver import driver_for
 from qrcaudit.run.coordinator import execute
 from qrcaudit.run.progress import progress_bar
 from qrcaudit.store import database

@@ -128,9 +128,14 @@ def _ceiling(fold: Fold, train: Array, validation: Array) -> Settings:
         scores = reach / (values + strength) @ projected
         return fold.target.merits(metric, fold.y_validation, scores[:, None])[0]
 
-    strength = max(np.logspace(1, -10, 12) if fold.target.precise else np.logspace(1, -6, 8), key=merit)
+    strength = max(
+        np.logspace(1, -10, 12) if fold.target.precise else np.logspace(1, -6, 8), key=merit
+    )
     local = None
     if train.shape[1] <= 2**_MOST_DENSE_QUBITS:
         operators = diagnostics.optimal_observables(train, targets, strength)
         local = float(diagnostics.pauli_weight_shares(operators)[:, :3].sum(axis=1).mean())
-    return {"optimal_observables": METRICS[metric].reported(merit(strength)), "share_within_weight_2": local}
+    return {
+        "optimal_observables": METRICS[metric].reported(merit(strength)),
+        "share_within_weight_2": local,
+    }

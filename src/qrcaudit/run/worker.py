@@ -1,10 +1,9 @@
 """What a worker does: tune models on one fold. It is given no test labels and no store."""
 
-from qrcaudit.readout.driver import driver_for
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -16,6 +15,7 @@ from qrcaudit.core.plan import APPEAL, SOFTMAX, Outcome, Task
 from qrcaudit.data.columns import Treated
 from qrcaudit.quantum.qubits.measurement import shared_distributions
 from qrcaudit.readout.appeal import Appeal
+from qrcaudit.readout.driver import driver_for
 from qrcaudit.readout.search import Search
 from qrcaudit.study.models.build import UserCode, build_estimator
 
@@ -95,6 +95,8 @@ def _diagnose(task: Task, job: Job, fold: Treated) -> Fit:
     from qrcaudit.run.diagnosis import diagnose
 
     chosen = job.earlier[task.key].chosen.settings
-    shown = driver_for(fold.fold(chosen), None, task.model.params | chosen, task.model.window).flat()
+    shown = driver_for(
+        fold.fold(chosen), None, task.model.params | chosen, task.model.window
+    ).flat()
     tables = diagnose(shown, _builder(task, job), chosen, task)
     return Fit((), 0, True, (), None, None, tables=tables)

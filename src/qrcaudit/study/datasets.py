@@ -1,15 +1,15 @@
 """The data sets that a study names, loaded and checked."""
 
-from qrcaudit.data.named.tasks import TASKS, SeriesTask, load_task
-from qrcaudit.targets.metrics import METRICS
-from qrcaudit.data.sampling.chronological import USUAL_WASHOUT
 from pathlib import Path
 
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.named.catalogue import NAMES, load_dataset
+from qrcaudit.data.named.tasks import TASKS, SeriesTask, load_task
+from qrcaudit.data.sampling.chronological import USUAL_WASHOUT
 from qrcaudit.study.file.schema import Data, Files
+from qrcaudit.targets.metrics import METRICS
 
 # Up to this many columns go to the qubits as they are; more are reduced by PCA.
 _MOST_PLAIN_COLUMNS = 12
@@ -42,7 +42,9 @@ def load_datasets(data: Data, folder: Path, metric: str | None = None) -> list[D
         raise InputError(f"data.datasets has {repeated[0]!r} twice. Remove or rename one.")
     for dataset in datasets:
         _check_keys(data, dataset)
-    if data.delay is not None and all(name not in TASKS or TASKS[name].delay is None for name in names):
+    if data.delay is not None and all(
+        name not in TASKS or TASKS[name].delay is None for name in names
+    ):
         raise InputError("data.delay applies only to memory and parity-check. Leave it out.")
     return datasets
 
@@ -92,7 +94,11 @@ def _load_task(name: str, data: Data) -> Dataset:
     steps = sum(given or usual for given, usual in zip(asked, task.sizes, strict=True))
     steps += USUAL_WASHOUT if data.washout is None else data.washout
     steps += 3 * max([1, task.horizon, *data.horizon])
-    if task.generated and steps * (1 + (data.delay or task.delay or 0) * (task.metric == "capacity")) > _MOST_GENERATED:
+    if (
+        task.generated
+        and steps * (1 + (data.delay or task.delay or 0) * (task.metric == "capacity"))
+        > _MOST_GENERATED
+    ):
         raise InputError(
             f"{name} would have {steps:,} steps, and a generated task has at most "
             f"{_MOST_GENERATED:,} values. Lower data.train, data.test, data.washout or data.horizon."

@@ -1,7 +1,5 @@
 """How long a task will take on one core, and how much memory it needs."""
 
-from qrcaudit.readout.attempts import MOST_HELD_ROWS
-from qrcaudit.targets.metrics import METRICS
 import math
 from dataclasses import dataclass
 
@@ -10,10 +8,12 @@ from qrcaudit.classical.catalogue_series import for_series
 from qrcaudit.core.fitting import LAGS, Budget, FoldSpec, Settings, Space
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.families import FAMILIES
+from qrcaudit.readout.attempts import MOST_HELD_ROWS
 from qrcaudit.readout.search import readout_seconds
 from qrcaudit.readout.space import draw
 from qrcaudit.study.models.build import UserCode
 from qrcaudit.study.models.dry_run import dry_run
+from qrcaudit.targets.metrics import METRICS
 
 PROCESS_BYTES = 300e6  # Python and the libraries
 _CATALOGUES = (FOR_MEASURED, FOR_CLASSES, FOR_VALUES, for_series(FOR_VALUES, (0,)))
@@ -38,7 +38,11 @@ def estimate(
     train = max(1, round(fold.train * fold.train_fraction))
     seen, engine, columns = train + fold.validation, None, inputs
     # The rows of a long series of values are condensed as they come.
-    held = min(train, MOST_HELD_ROWS) if fold.washout and METRICS[budget.metric].target == "values" else train
+    held = (
+        min(train, MOST_HELD_ROWS)
+        if fold.washout and METRICS[budget.metric].target == "values"
+        else train
+    )
     if model.path in FAMILIES:
         reservoir = dry_run(model, first, inputs, code)
         estimate, engine = reservoir.estimate_, reservoir.engine_

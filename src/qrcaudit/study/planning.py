@@ -1,25 +1,35 @@
 """From a study to its plan: the cells, and the tasks that fill them. No model is trained here."""
 
-from qrcaudit.study.models.screening import order_warning
-from qrcaudit.targets.metrics import METRICS
-from qrcaudit.study.scoring import chosen_metric, scoring
-from qrcaudit.study.models.goal import Goal
-from qrcaudit.data.sampling.chronological import USUAL_WASHOUT, chronological_sizes, default_washout, layout
-from functools import cache
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from threading import RLock
 
 from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import Budget, FoldSpec, Settings
 from qrcaudit.core.keys import key_of
-from qrcaudit.core.plan import CANDIDATE, SHIFTED, SOFTMAX_CLAIMS, Arm, Cell, DataSummary, Plan, SeriesSummary
+from qrcaudit.core.plan import (
+    CANDIDATE,
+    SHIFTED,
+    SOFTMAX_CLAIMS,
+    Arm,
+    Cell,
+    DataSummary,
+    Plan,
+    SeriesSummary,
+)
 from qrcaudit.core.reading import listening, tell, warn
 from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import check_fold, cross_fitted_sizes, split_sizes
+from qrcaudit.data.sampling.chronological import (
+    USUAL_WASHOUT,
+    chronological_sizes,
+    default_washout,
+    layout,
+)
 from qrcaudit.study.datasets import default_components, horizons, load_datasets, task_of
 from qrcaudit.study.estimate import TaskEstimate
 from qrcaudit.study.file.grid import cell_label, grid_points
@@ -32,10 +42,14 @@ from qrcaudit.study.models.candidates import Candidate, Simulated
 from qrcaudit.study.models.counted import Counted
 from qrcaudit.study.models.device import Device
 from qrcaudit.study.models.dry_run import shared_between
+from qrcaudit.study.models.goal import Goal
 from qrcaudit.study.models.measured import CAVEATS, Measured, measured_sizes
 from qrcaudit.study.probes import probe_cells
 from qrcaudit.study.published import published_cells
+from qrcaudit.study.scoring import chosen_metric, scoring
+from qrcaudit.study.screens.screening import order_warning
 from qrcaudit.study.work import Work
+from qrcaudit.targets.metrics import METRICS
 
 _PLANNING = RLock()  # a process has one set of modules
 
@@ -245,7 +259,9 @@ class _Planner:
                 known["horizon"] = fold.horizon
             if isinstance(maker, Counted) and settings.get("shots") == "all":
                 known["shots_available"] = (candidate.shots or 0) // len(maker.counts)
-            diagnostics = self._diagnostics(candidate, arms[0]) if not METRICS[budget.metric].scalar else ()
+            diagnostics = (
+                self._diagnostics(candidate, arms[0]) if not METRICS[budget.metric].scalar else ()
+            )
             cell = Cell(
                 dataset.name,
                 cell_label(axes),
@@ -256,7 +272,8 @@ class _Planner:
                 diagnostics,
                 candidate.qubits,
                 measured=maker is not self.simulated,
-                softmax=not goal.values and candidate.model.readout.kind == "ridge"
+                softmax=not goal.values
+                and candidate.model.readout.kind == "ridge"
                 and any(entry.claim in SOFTMAX_CLAIMS for entry in others),
             )
             yield cell
@@ -283,7 +300,11 @@ class _Planner:
             dataset = self.measured[dataset.name].described(fold)
         held = 0 if len(dataset.x_test) else fold.test
         pool = dataset.rows - fold.test // fold.folds if fold.folds else len(dataset.x_train) - held
-        sizes, notes, series = (fold.train, fold.validation, fold.test, pool), dataset.warnings, None
+        sizes, notes, series = (
+            (fold.train, fold.validation, fold.test, pool),
+            dataset.warnings,
+            None,
+        )
         if line := dataset.timeline:
             count, fresh = int(line.series.max()) + 1, line.redraw is not None
             series = SeriesSummary(count, fold.washout, fresh, line.rollout, line.step_time)

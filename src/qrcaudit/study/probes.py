@@ -1,10 +1,10 @@
 """The falsification probes as real refits: a model against its twin, with a fault on one side."""
 
-from qrcaudit.core.errors import InputError
 from collections.abc import Iterator
 from dataclasses import replace
 
 from qrcaudit.classical.catalogue import BASELINES
+from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Budget, FoldSpec
 from qrcaudit.core.keys import seed_for
 from qrcaudit.core.plan import Cell, ModelSpec
@@ -28,7 +28,9 @@ def probe_cells(
     if probes is None:
         return ()
     if dataset.timeline:
-        raise InputError("the probes redraw independent rows, and this is a time series. Remove it.")
+        raise InputError(
+            "the probes redraw independent rows, and this is a time series. Remove it."
+        )
     cells = []
     for repeat in range(probes.repeats):
         seed = seed_for(study_fold.seed, "probe", repeat)

@@ -1,6 +1,5 @@
 """A published protocol as work: one run on the data set's leading rows, at its own settings."""
 
-from qrcaudit.study.models.goal import Goal
 from dataclasses import replace
 
 from qrcaudit.core.errors import InputError, suggest
@@ -11,6 +10,7 @@ from qrcaudit.data.folds import check_fold
 from qrcaudit.study.file.schema import Study
 from qrcaudit.study.models.baselines import baselines_for
 from qrcaudit.study.models.candidates import Simulated
+from qrcaudit.study.models.goal import Goal
 from qrcaudit.study.work import Work
 
 
@@ -31,7 +31,9 @@ def published_cells(
     check_fold(dataset, fold)
     goal = Goal.of(dataset)
     fixed = {"params": {**study.quantum.params, **published.params}, "tune": {}}
-    maker = Simulated(study.quantum.model_copy(update=fixed), study.budget.readout, work.code, goal.series)
+    maker = Simulated(
+        study.quantum.model_copy(update=fixed), study.budget.readout, work.code, goal.series
+    )
     candidate = maker.candidate(maker.settings({}), work.inputs(fold))
     if published.lasso:
         if not goal.values:

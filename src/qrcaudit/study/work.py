@@ -186,7 +186,14 @@ class Work:
                 available = len(rows)
             labels, groups = sampling.truth(rows), sampling.units(rows)
             self.answer_keys[name] = AnswerKey(
-                rows, labels, dataset.classes, available, offset, groups, fold.folds or 1, sampling.dependence()
+                rows,
+                labels,
+                dataset.classes,
+                available,
+                offset,
+                groups,
+                fold.folds or 1,
+                sampling.dependence(),
             )
         return name
 

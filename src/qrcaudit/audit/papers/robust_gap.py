@@ -13,8 +13,8 @@ from statistics import fmean
 from qrcaudit.audit.analysis import Analysis, Context, Row
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.evidence import Evidence
-from qrcaudit.audit.ladder import size
 from qrcaudit.audit.papers import shared
+from qrcaudit.audit.phrases import size
 from qrcaudit.core.plan import CANDIDATE, Arm, Cell
 from qrcaudit.stats.bounds import Contrast, least_gain, verdict
 from qrcaudit.targets.metrics import METRICS

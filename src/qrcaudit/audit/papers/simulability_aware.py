@@ -12,11 +12,11 @@ from statistics import fmean
 from qrcaudit.audit.analysis import Analysis, Context, Row
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.findings import Ruling, calibrated
-from qrcaudit.audit.ladder import size
 from qrcaudit.audit.papers import shared
 from qrcaudit.audit.papers.frontier import frontier
 from qrcaudit.audit.papers.readout_boundary import readout_boundary
 from qrcaudit.audit.papers.shared import CONTROL, FEEDBACK
+from qrcaudit.audit.phrases import size
 from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import CANDIDATE
 from qrcaudit.stats import published

@@ -34,7 +34,9 @@ class Recording:
 
     def values(self) -> Array:
         root, cached = os.environ.get("QRCAUDIT_DATA"), cache_folder() / "series" / self.file
-        folders = [Path(root).expanduser() / below for below in ("series", self.name, "")] if root else []
+        folders = (
+            [Path(root).expanduser() / below for below in ("series", self.name, "")] if root else []
+        )
         for path in (*(folder / self.file for folder in folders), cached):
             if path.is_file():
                 return self._verified(path)

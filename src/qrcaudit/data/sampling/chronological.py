@@ -8,7 +8,6 @@ A short gap is bridged by steps that repeat the last inputs, and that are never 
 long gap the series starts afresh, with a new washout.
 """
 
-from qrcaudit.data.timeline import Timeline
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -19,6 +18,7 @@ from qrcaudit.core.fitting import Array, Steps
 from qrcaudit.core.plan import Dependence
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.sampling.independent import Independent
+from qrcaudit.data.timeline import Timeline
 
 LONGEST_BRIDGE = 72  # missing steps: a long weekend of hours
 MOST_TRAIN, MOST_VALIDATION, MOST_TEST = 10_000, 2_500, 50_000  # by default
@@ -216,7 +216,9 @@ class Chronological(Independent):
             parts = []
             for size in (spec.train, spec.validation, spec.test):
                 parts.append(origins[:size])
-                origins = origins[self._time(origins) >= self._time(origins[:size])[-1:].sum() + lead]
+                origins = origins[
+                    self._time(origins) >= self._time(origins[:size])[-1:].sum() + lead
+                ]
         else:
             parts = self._latest(origins, (spec.test, spec.validation, spec.train), lead)
         if min(map(len, parts)) < 2:

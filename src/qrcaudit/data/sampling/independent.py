@@ -4,11 +4,11 @@ The k-th of a class's n shuffled rows gets the position (k + u) / n, with u unif
 Sorted by position, every prefix holds the classes in their proportions, to about one row.
 """
 
-from qrcaudit.core.plan import Dependence
 import numpy as np
 
 from qrcaudit.core.fitting import Array, FoldSpec
 from qrcaudit.core.keys import stream
+from qrcaudit.core.plan import Dependence
 from qrcaudit.data.dataset import Dataset
 
 

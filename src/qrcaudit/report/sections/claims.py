@@ -7,6 +7,7 @@ from qrcaudit.core.keys import plain
 from qrcaudit.report.document import Block, Figure, Paragraph, Section, cell_text
 from qrcaudit.report.sections.shaping import long_table, table
 from qrcaudit.report.sections.summary import forest
+from qrcaudit.targets.metrics import METRICS
 
 _MOST_FOREST_ROWS = 16
 _MOST_GAIN_ROWS = 600
@@ -43,6 +44,13 @@ def section(audit: Audit) -> Section:
         "The least gain over each claim's baselines at equal budgets, with bounds on it under the "
         "calibrated rule."
     )
+    if (metric := METRICS[audit.rule.metrics[0]]).scalar:
+        caption += f" A gain of 0.1 is a {metric.score_name} 10% above the baseline's."
+    elif metric.target == "values":
+        caption += (
+            " A gain is the share of the baseline's error that the reservoir removes: at 0.5 its "
+            "error is half as large, and at −1 twice as large."
+        )
     blocks: list[Block] = [
         *_disagreement(audit),
         *_forests(audit),
@@ -107,7 +115,7 @@ def _appeals(audit: Audit, place: dict[str, str]) -> list[Block]:
 def _note(found: Finding, margin: float) -> str:
     ruling = found.calibrated
     if ruling.verdict == "unresolved" and found.complete:
-        if (design := found.needed) is None:
+        if (design := found.needed) is None or ruling.reason or METRICS[found.metric].scalar:
             return advice(found, margin)
         lacking = ", more than there are" if design.more_rows_than_available else ""
         needs = f"{design.replicates:,} replicates of {design.rows:,} rows{lacking}"

@@ -14,6 +14,8 @@ _ENTROPY = "Half-chain entropy (bits)"
 
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     tables = analysis.tables
+    real = any(data.targets for data in audit.plan.datasets.values())
+    score = "Validation NMSE" if real else "Validation accuracy"
     timed = [row for row in tables["entropy"] if row["time"] is not None]
     capacity = _curves(tables["capacity"], "shots", "capacity")
     panels: list[Panel] = [
@@ -23,7 +25,7 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
         entropy, accuracy = (_curves(timed, "time", key) for key in ("entropy", "accuracy"))
         panels = [
             Lines(entropy, "Entanglement", "Time", _ENTROPY),
-            Lines(accuracy, "Score at that time", "Time", "Validation accuracy"),
+            Lines(accuracy, "Score at that time", "Time", score, log_y=real),
             *panels,
         ]
     caption = (
@@ -32,7 +34,7 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     )
     ceiling = table(
         "ceiling",
-        "Validation accuracy from up to 1,000 training rows, with the measured observables and "
+        f"{score} from up to 1,000 training rows, with the measured observables and "
         "with the optimal operator on the final noiseless state. Where the data enters only "
         "before the evolution, no evolution can change the second, so it is the ceiling for this "
         "encoding, up to sampling error.",

@@ -59,8 +59,14 @@ def limits_section(audit: Audit) -> Section:
         f"Each replicate on {name} uses {used:.0%} of the rows outside the test set, so the bounds "
         "hold for this pool of training rows, not for a fresh one."
         for name, data in plan.datasets.items()
-        if not data.folds and (used := (data.train + data.validation) / data.pool) > 0.5
+        if not (data.folds or data.series)
+        and (used := (data.train + data.validation) / data.pool) > 0.5
     ]
+    if any(data.series and not data.series.fresh for data in plan.datasets.values()):
+        limits.append(
+            "On a recorded series the bounds hold for these training rows, and assume that the "
+            "test period is typical. A slow drift or a change of regime can make them too narrow."
+        )
     if any(data.folds for data in plan.datasets.values()):
         limits.append(
             "Under cross-fitting the test rows share their training data, so the bounds' error "

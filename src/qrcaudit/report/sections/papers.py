@@ -7,6 +7,7 @@ from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Heatmap, Line
 from qrcaudit.report.sections.shaping import Row, column, spread_over
 from qrcaudit.stats.published import RESAMPLES
+from qrcaudit.targets.metrics import METRICS
 
 CALIBRATED = ("calibrated_lower", "calibrated_upper", "calibrated_verdict")
 # Each paper's rule in one sentence, for the methods paragraph.
@@ -39,6 +40,10 @@ def over_levels(label: str, rows: Sequence[Row], x: str, y: str, *, dashed: bool
 
 def metric_of(audit: Audit) -> str:
     return audit.rule.metrics[0]
+
+
+def score_label(metric: str) -> str:
+    return METRICS[metric].score_name if METRICS[metric].target == "values" else metric
 
 
 def best_first(rows: Sequence[Row], key: str) -> list[Row]:

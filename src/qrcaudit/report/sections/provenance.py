@@ -3,19 +3,28 @@
 import json
 
 from qrcaudit.audit.referee import Audit
-from qrcaudit.core.plan import APPEAL_FACTOR
+from qrcaudit.core.plan import APPEAL_FACTOR, Plan
 from qrcaudit.report.document import Bullets, Code, Section, Tabular
 from qrcaudit.report.sections.papers import METHODS
+from qrcaudit.targets.metrics import METRICS
 
 
 def section(audit: Audit) -> Section:
     plan = audit.plan
+    real = any(data.targets for data in plan.datasets.values())
     software = [("seed", str(plan.seed)), *((k, str(v)) for k, v in audit.environment.items())]
     data = [
-        (name, d.train, d.validation, d.test, len(d.classes), d.digest)
+        (name, d.train, d.validation, d.test, len(d.targets or d.classes), d.digest)
         for name, d in plan.datasets.items()
     ]
-    columns = ("Data set", "Train", "Validation", "Test", "Classes", "Content hash")
+    columns = (
+        "Data set",
+        "Train",
+        "Validation",
+        "Test",
+        "Targets" if real else "Classes",
+        "Content hash",
+    )
     study = "\n".join(
         f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in plan.study.items()
     )
@@ -58,9 +67,7 @@ def methods(audit: Audit) -> str:
     design = (
         f"We used qrcaudit {audit.environment['qrcaudit']} to compare the reservoir with "
         f"{baselines}, in {len(plan.cells):,} cell(s), on {sizes}. Each of "
-        f"{plan.replicates} replicates redrew the stratified training and validation rows and the "
-        "random parts of every simulated model, "
-        "and all replicates shared the test rows. Scaling, and PCA where used, were fitted "
+        f"{plan.replicates} replicates {_replication(plan)} Scaling, and PCA where used, were fitted "
         f"on {fitted}. Each model had a budget of {plan.budget.trials} trials, and was selected by "
         f"{plan.budget.metric} on validation rows. Feature maps shared a {readout} readout on "
         "standardized features."
@@ -72,6 +79,8 @@ def methods(audit: Audit) -> str:
         design += " For the claims linear and practical, softmax could replace a ridge readout."
     if any(data.unequal for data in plan.datasets.values()):
         design += " As the classes are unequal, decision thresholds were chosen on validation rows."
+    if any(arm.model.window is not None for arm in arms):
+        design += " Models without memory got a window of lags, whose length and stride were tuned."
     statistics = (
         f"Gains in {' and '.join(rule.metrics)} were paired by replicate and test row. Their "
         "one-sided bounds combine the variance between replicates and between test rows, each with "
@@ -80,6 +89,7 @@ def methods(audit: Audit) -> str:
         "baselines too. An advantage required the lower bound on the gain over every baseline to "
         f"exceed {rule.margin:g}."
     )
+    statistics += _for_values(plan, rule.metrics[0])
     if rule.appeal:
         statistics += (
             f" A verdict stood only if it survived a search by the losing side with "
@@ -94,3 +104,33 @@ def methods(audit: Audit) -> str:
         if notice.kind in ("post-hoc", "unverified", "approximate", "no-appeal", "raw-inputs")
     ]
     return "\n\n".join([design, " ".join([statistics, *declared])])
+
+
+def _replication(plan: Plan) -> str:
+    data, models = next(iter(plan.datasets.values())), "the random parts of every simulated model"
+    if data.series is None:
+        rows = f"{'stratified ' * (not data.targets)}training and validation rows"
+        return f"redrew the {rows} and {models}, and all replicates shared the test rows."
+    fresh = [each.series.fresh for each in plan.datasets.values() if each.series]
+    return (
+        f"redrew {'any generated series and ' * any(fresh)}{models}. The parts followed one another "
+        f"in time, after a washout of {data.series.washout:,} steps, and no label of one lay after "
+        "the first input of the next."
+    )
+
+
+def _for_values(plan: Plan, metric: str) -> str:
+    kind, text = METRICS[metric], ""
+    if kind.scalar:
+        return f" As the {kind.score_name} is one number a replicate, only replicates counted."
+    if kind.target == "values":
+        text = " A gain is the share of the baseline's error that the reservoir removes."
+    series = [data.series for data in plan.datasets.values() if data.series]
+    if any(not each.fresh for each in series):
+        text += (
+            " On a recorded series, the variance between rows came from the slowest cosines of the "
+            "paired differences, which allows for their correlation in time."
+        )
+    if any(each.fresh for each in series):
+        text += " On a generated series, the variance between replicates includes that of the rows."
+    return text

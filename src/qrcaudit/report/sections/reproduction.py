@@ -9,4 +9,6 @@ from qrcaudit.report.sections.shaping import table
 
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     headings = headed("model", "published", "reproduced", "standard_error")
-    return [table("reproduction", "Test accuracy.", analysis.tables["reproduction"], headings)]
+    real = any(data.targets for data in audit.plan.datasets.values())
+    caption = "Test NMSE." if real else "Test accuracy."
+    return [table("reproduction", caption, analysis.tables["reproduction"], headings)]

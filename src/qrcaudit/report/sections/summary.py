@@ -1,9 +1,11 @@
 """The first screen: the ladder in plain words, beside its gains and bounds."""
 
+import math
+
 from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Forest, Interval, Ladder, Note, Rung
-from qrcaudit.targets.metrics import METRICS
+from qrcaudit.targets.metrics import METRICS, Metric
 
 _CALM = ("small", "simulable", "history", "protocol", "no-appeal", "raw-inputs")
 
@@ -48,6 +50,8 @@ def blocks(audit: Audit) -> list[Block]:
 def forest(rows: list[tuple[str, Finding]], margin: float, title: str = "") -> Forest:
     """The calibrated bounds of labelled findings, in their metrics' unit if they share one."""
     metrics = list(dict.fromkeys(found.metric for _, found in rows))
+    if METRICS[metrics[0]].target == "values":
+        return _ratios(rows, margin, title, METRICS[metrics[0]])
     units = {(METRICS[name].scale, f" ({METRICS[name].unit})") for name in metrics}
     scale, unit = units.pop() if len(units) == 1 else (1, "")
     intervals = []
@@ -56,3 +60,16 @@ def forest(rows: list[tuple[str, Finding]], margin: float, title: str = "") -> F
         estimate, lower, upper = (scale * x for x in (ruling.estimate, ruling.lower, ruling.upper))
         intervals.append(Interval(label, estimate, lower, upper, ruling.verdict))
     return Forest(intervals, scale * margin, title, f"Gain in {' or '.join(metrics)}{unit}")
+
+
+def _ratios(rows: list[tuple[str, Finding]], margin: float, title: str, metric: Metric) -> Forest:
+    """Errors differ by decades, so they are drawn as factors on a logarithmic axis."""
+    inner, intervals = metric.gain_scale.inner, []
+    for label, found in rows:
+        ruling = found.measured
+        figures = (ruling.estimate, ruling.lower, ruling.upper)
+        estimate, lower, upper = (inner(x) if math.isfinite(x) else x for x in figures)
+        intervals.append(Interval(label, estimate, lower, upper, ruling.verdict))
+    axis = f"Reservoir's {metric.score_name} ÷ baseline's"
+    axis = axis if metric.scalar else "Baseline's error ÷ reservoir's"
+    return Forest(intervals, inner(margin), title, f"{axis} (above 1, it wins)", logarithms=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Line, Lines, Panel, Points, Reference, Scatter
+from qrcaudit.report.sections.papers import score_label
 from qrcaudit.report.sections.shaping import Row, banded, column, grouped, spread_over, table
 from qrcaudit.targets.metrics import METRICS
 
@@ -25,7 +26,7 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
         "dataset": "Data set",
         "cell": "Cell",
         "model": "Model",
-        "score": metric,
+        "score": score_label(metric),
         "operations": _COST,
         "behind": "Behind by",
         "behind_at_most": "At most",
@@ -38,7 +39,7 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     return [
         Figure(
             "imitations",
-            f"Test {metric} against the counted cost of one prediction{shown}.",
+            f"Test {score_label(metric)} against the counted cost of one prediction{shown}.",
             panels,
         ),
         table("imitations", caption, rows, headings),
@@ -56,8 +57,17 @@ def _score_and_cost(rows: Sequence[Row], audit: Audit, *, titled: bool) -> Scatt
         )
     ]
     edge = reservoir["score"] - METRICS[metric].sign * audit.rule.margin
+    if (kind := METRICS[metric]).target == "values":
+        edge = reservoir["score"] / (1 + kind.sign * audit.rule.margin)
     title = f"{reservoir['dataset']}, {reservoir['cell']}" if titled else ""
-    return Scatter(series, title, _COST, metric, log_x=True, references=[Reference(edge, "margin")])
+    return Scatter(
+        series,
+        title,
+        _COST,
+        score_label(metric),
+        log_x=True,
+        references=[Reference(edge, "margin")],
+    )
 
 
 def _scaling(analysis: Analysis, audit: Audit) -> list[Block]:

@@ -50,7 +50,9 @@ def _range(given: Any, where: str) -> dict[str, list[Any]]:
     allowed = (int,) if kind.endswith("int") else (int, float)
     numbers = len(values) == 2 and all(type(value) in allowed for value in values)
     if not numbers or values[0] >= values[1] or (kind.startswith("log") and values[0] <= 0):
-        what = {"log": "positive numbers", "linear": "numbers", "int": "whole numbers"}.get(kind, "positive whole numbers")
+        what = {"log": "positive numbers", "linear": "numbers", "int": "whole numbers"}.get(
+            kind, "positive whole numbers"
+        )
         raise InputError(
             f"{where}.{kind} must be two {what}, the smaller first, not {values!r:.60}."
         )

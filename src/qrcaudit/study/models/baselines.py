@@ -1,8 +1,5 @@
 """The registry of baselines: which models answer each claim, and how each is matched to a cell."""
 
-from qrcaudit.study.models.goal import CLASSES, Goal
-from qrcaudit.study.models.windows import Window, check_window
-from qrcaudit.study.models.causality import check_causality
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -19,9 +16,12 @@ from qrcaudit.study.file.schema import BaselineTable
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import UserCode, build_estimator
 from qrcaudit.study.models.candidates import Candidate
+from qrcaudit.study.models.causality import check_causality
 from qrcaudit.study.models.dry_run import dry_run
 from qrcaudit.study.models.foreign import KEEP_ARGUMENTS, foreign_spec, setting_names
+from qrcaudit.study.models.goal import CLASSES, Goal
 from qrcaudit.study.models.standard import CLAIM_OF, CONTROLS, SURROGATES, requested
+from qrcaudit.study.models.windows import Window, check_window
 
 
 class Entry(NamedTuple):
@@ -36,7 +36,11 @@ class NotApplicable(InputError):
 
 
 def baselines_for(
-    tables: dict[str, BaselineTable] | None, candidate: Candidate, inputs: int, code: UserCode, goal: Goal = CLASSES
+    tables: dict[str, BaselineTable] | None,
+    candidate: Candidate,
+    inputs: int,
+    code: UserCode,
+    goal: Goal = CLASSES,
 ) -> list[Entry]:
     return Baselines(tables, code, goal).of(candidate, inputs)
 
@@ -44,7 +48,9 @@ def baselines_for(
 class Baselines:
     """Matches a study's baselines to each of its cells."""
 
-    def __init__(self, tables: dict[str, BaselineTable] | None, code: UserCode, goal: Goal = CLASSES) -> None:
+    def __init__(
+        self, tables: dict[str, BaselineTable] | None, code: UserCode, goal: Goal = CLASSES
+    ) -> None:
         self.code, self.goal = code, goal
         self._requested = [
             (label, table, optional, _kind(label, table))

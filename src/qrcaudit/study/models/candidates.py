@@ -1,7 +1,5 @@
 """The model under audit: from the study's [quantum] table to a ModelSpec for each cell."""
 
-from qrcaudit.study.models.windows import Window, check_window
-from qrcaudit.study.models.causality import check_causality
 import inspect
 from collections.abc import Sequence
 from copy import deepcopy
@@ -25,9 +23,11 @@ from qrcaudit.study.file.grid import tidied
 from qrcaudit.study.file.schema import Quantum
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import INPUT_GAIN, UserCode
+from qrcaudit.study.models.causality import check_causality
 from qrcaudit.study.models.circuits import CIRCUIT, Circuits, is_qasm_file
 from qrcaudit.study.models.dry_run import dry_run, feature_width
 from qrcaudit.study.models.foreign import foreign_spec, is_estimator, setting_names
+from qrcaudit.study.models.windows import Window, check_window
 
 _NOT_SETTINGS = ("circuit", "n_jobs")
 _USUAL_COLUMNS = 8  # of a window, and so the qubits, where the study gives no number
@@ -56,7 +56,9 @@ class Candidate:
 class Simulated:
     """Makes the candidates of a study whose reservoir is computed here."""
 
-    def __init__(self, quantum: Quantum, readout: str, code: UserCode, series: bool = False) -> None:
+    def __init__(
+        self, quantum: Quantum, readout: str, code: UserCode, series: bool = False
+    ) -> None:
         self.quantum, self.readout, self.code, self.series = quantum, readout, code, series
         tables = [{**quantum.params, **table} for table in quantum.grid or [{}]]
         named = [CIRCUIT in map(spelled, table) for table in tables]
@@ -206,7 +208,9 @@ class Simulated:
             raise InputError("circuit takes the place of quantum.model in every cell. Remove one.")
         thing = getattr(self._thing, "circuit", None) if family_of(self._thing) else self._thing
         model = None if self._only_listed else self.model
-        return Circuits(model, thing, [*self._setting_names, *STUDY_SETTINGS, *self._window_names], self.code)
+        return Circuits(
+            model, thing, [*self._setting_names, *STUDY_SETTINGS, *self._window_names], self.code
+        )
 
     def _as_listed(self, name: str, value: Any) -> Any:
         """The grid respells the words of built-in settings, whose names a factory may share."""
@@ -276,7 +280,9 @@ class Simulated:
         reservoir = dry_run(model, settings, inputs, self.code)
         return reservoir.qubits_, len(reservoir.get_feature_names_out())
 
-    def _foreign(self, settings: Settings, ranges: Settings, readout: Readout, inputs: int) -> Candidate:
+    def _foreign(
+        self, settings: Settings, ranges: Settings, readout: Readout, inputs: int
+    ) -> Candidate:
         if "measurements" in settings or "selection" in settings:
             raise InputError("measurements and selection need a reservoir with observables.")
         if not hasattr(self._thing, "transform"):

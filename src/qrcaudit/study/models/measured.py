@@ -1,7 +1,5 @@
 """Candidates whose features were measured elsewhere, and only go through the readout here."""
 
-from qrcaudit.study.datasets import horizons
-from qrcaudit.study.models.goal import Goal
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +12,12 @@ from qrcaudit.core.plan import ModelSpec
 from qrcaudit.core.words import spelled
 from qrcaudit.data.dataset import Dataset
 from qrcaudit.data.folds import shift_rows, split_sizes
+from qrcaudit.study.datasets import horizons
 from qrcaudit.study.file.schema import Data, Study
 from qrcaudit.study.file.settings import known_names, refuse_overlap
 from qrcaudit.study.models.baselines import Entry, matched
 from qrcaudit.study.models.candidates import Candidate, readout_for
+from qrcaudit.study.models.goal import Goal
 from qrcaudit.study.screens.screening import screened
 from qrcaudit.study.work import Work
 
@@ -81,7 +81,9 @@ class Measured:
             Entry(
                 name,
                 entry.claim,
-                models[entry.copies] if entry.copies else matched(entry, candidate, Goal.of(self.dataset)),
+                models[entry.copies]
+                if entry.copies
+                else matched(entry, candidate, Goal.of(self.dataset)),
             )
             for name, entry in FOR_MEASURED.items()
             if candidate.width <= entry.most_width

@@ -1,6 +1,5 @@
 """Which baselines a study asks for. Knowing that loads no model."""
 
-from qrcaudit.study.models.goal import CLASSES, Goal
 from collections.abc import Iterator
 
 from qrcaudit.core.errors import InputError
@@ -8,6 +7,7 @@ from qrcaudit.core.plan import PRODUCT_STATE
 from qrcaudit.core.words import spelled
 from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.study.file.schema import BaselineTable
+from qrcaudit.study.models.goal import CLASSES, Goal
 
 CONTROLS = {name: "entanglement" for family in FAMILIES.values() for name in family.controls}
 SURROGATES = {name: each for f in FAMILIES.values() for name, each in f.surrogates.items()}

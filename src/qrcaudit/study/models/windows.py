@@ -23,7 +23,9 @@ class Window:
     def reached(self) -> int:
         """How many steps back the study's own settings let the model see. 0 if it gave none."""
         ends = [{**corner, **self.fixed} for corner in corners(self.tuned)]
-        return max((each.get(LAGS, self.lags[1]) - 1) * each.get(STRIDE, 1) if each else 0 for each in ends)
+        return max(
+            (each.get(LAGS, self.lags[1]) - 1) * each.get(STRIDE, 1) if each else 0 for each in ends
+        )
 
     def around(self, model: ModelSpec) -> ModelSpec:
         """The model with this window, in place of any other."""

@@ -1,0 +1,61 @@
+"""What a reader must know of real-valued errors: the cap, the floor, and persistence."""
+
+from collections.abc import Iterator
+
+from qrcaudit.audit.analysis import Context
+from qrcaudit.core.plan import CANDIDATE, PERSISTENCE, Cell
+from qrcaudit.targets.metrics import METRICS
+from qrcaudit.targets.real import ERROR_CAP, scaled_errors
+
+
+def error_cautions(context: Context) -> Iterator[tuple[str, str]]:
+    """Each kind of notice, with its text."""
+    evidence, metric = context.evidence, context.rule.metrics[0]
+    cells = [cell for cell in evidence.plan.cells if evidence.complete(*cell.arms)]
+    if trailing := {name: None for cell in cells for name in _trailing(context, cell)}:
+        yield (
+            "persistence",
+            f"Persistence, the forecast that nothing changes, clearly beats {', '.join(trailing)}. "
+            "The series may drift out of the range that they were trained on, or their inputs may "
+            "be a step late. A gain over such a model says little.",
+        )
+    if METRICS[metric].target == "classes" or METRICS[metric].scalar:
+        return
+    capped: dict[str, tuple[int, int]] = {}
+    arms = {(cell.test_set, arm.keys): arm.name for cell in cells for arm in cell.arms}
+    for (test_set, keys), name in arms.items():
+        for labels, output in evidence.forecasts(test_set, keys, metric):
+            count = int((scaled_errors(labels, output) >= ERROR_CAP).any(axis=1).sum())
+            capped[name] = max(capped.get(name, (0, 0)), (count, len(labels)))
+    if listed := [f"{name} in {n:,} of {rows:,}" for name, (n, rows) in capped.items() if n]:
+        yield (
+            "capped",
+            f"An error counts as at most {ERROR_CAP:g} standard deviations of the target. That cap "
+            f"applied, in the worst replicate, to {', '.join(listed)} test rows.",
+        )
+    exact = {
+        arm.name: None
+        for cell in cells
+        if METRICS[metric].at_floor(float(evidence.values(cell, cell.candidate, metric).mean()))
+        for arm in cell.baselines
+        if METRICS[metric].at_floor(float(evidence.values(cell, arm, metric).mean()))
+    }
+    if exact:
+        yield (
+            "floor",
+            f"The errors of both {CANDIDATE} and {', '.join(exact)} lie under the floor of "
+            f"{METRICS[metric].floor:g}, below which a smaller one earns nothing. The task is too "
+            "easy to tell them apart.",
+        )
+
+
+def _trailing(context: Context, cell: Cell) -> list[str]:
+    evidence, metric, simplest = context.evidence, context.rule.metrics[0], cell.arm(PERSISTENCE)
+    if simplest is None:
+        return []
+    fitted = (arm for arm in cell.arms if arm.claim in (None, "linear", "matched", "practical"))
+    return [
+        arm.name
+        for arm in fitted
+        if evidence.gain(cell, arm, metric, simplest).bounds(context.rule.alpha)[0] > 0
+    ]

@@ -1,0 +1,98 @@
+"""Forecasts against the truth, the error against the horizon, and memory against the delay."""
+
+from collections.abc import Sequence
+
+from qrcaudit.audit.analysis import Analysis
+from qrcaudit.audit.referee import Audit
+from qrcaudit.report.document import Block, Figure, Line, Lines, Panel, Points, Reference, Scatter
+from qrcaudit.report.sections.papers import curve
+from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over
+from qrcaudit.targets.metrics import METRICS
+from qrcaudit.targets.real import VALID_ERROR
+
+_WHO = "the reservoir (quantum) and the strongest baseline of each classical claim"
+
+
+def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
+    drawn = {"forecasts": _forecasts, "horizons": _horizons, "memory": _memory}
+    return [drawn[name](rows, audit) for name, rows in analysis.tables.items()]
+
+
+def _titled(rows: Sequence[Row]) -> list[tuple[str, Sequence[Row]]]:
+    cells = grouped(rows, "dataset", "cell")
+    return [(", ".join(n for n in name if n != "default"), each) for name, each in cells.items()]
+
+
+def _forecasts(rows: Sequence[Row], audit: Audit) -> Figure:
+    in_time = any(data.series for data in audit.plan.datasets.values())
+    looped = audit.rule.metrics[0] == "valid-time"
+    step = "Steps on its own forecasts" if looped else "Test step"
+    panels: list[Panel] = []
+    for title, own in _titled(rows):
+        models, target = grouped(own, "model"), own[0]["target"]
+        if not in_time:
+            points = [
+                Points(name, column(each, "truth"), column(each, "prediction"))
+                for name, each in models.items()
+            ]
+            panels.append(Scatter(points, title, f"True {target}", f"Predicted {target}"))
+            continue
+        truth = curve("truth", next(iter(models.values())), "row", "truth")
+        low, high = min(column(own, "truth")), max(column(own, "truth"))
+        lines, errors = [], []
+        for name, each in models.items():
+            # A forecast that runs away would flatten every other curve.
+            near = [row for row in each if 2 * low - high <= row["prediction"] <= 2 * high - low]
+            steps = column(each, "row")
+            kept = {row["row"]: row["prediction"] for row in near}
+            lines.append(Line(name, steps, list(map(kept.get, steps)), dashed=True))
+            missed = {row["row"]: row["prediction"] - row["truth"] for row in near}
+            errors.append(Line(name, steps, list(map(missed.get, steps))))
+        panels.append(Lines([truth, *lines], title, step, target))
+        panels += [Lines(errors, title, step, "Forecast − truth")] * (not looped)
+    caption = (
+        "The reservoir (quantum) and the strongest classical model against the truth, on the first "
+        "test rows of the first replicate."
+    )
+    return Figure("forecasts", caption, panels, 2 if len(panels) > 1 else 1)
+
+
+def _horizons(rows: Sequence[Row], audit: Audit) -> Figure:
+    metric, sweeps = METRICS[audit.rule.metrics[0]], grouped(rows, "series")
+    label, references = metric.score_name, []
+    caption = f"Test {label} against the horizon, for {_WHO}."
+    if metric.scalar:
+        label, references = "NMSE", [Reference(VALID_ERROR**2, "end of the valid time")]
+        caption = f"The median error of the closed loops after so many steps, for {_WHO}."
+    panels = [
+        Lines(
+            [
+                curve(name, each, "horizon", "score")
+                for name, each in grouped(sweeps[sweep], "model").items()
+            ],
+            sweep,
+            "Horizon (steps)",
+            label,
+            log_y=metric.target == "values",
+            references=references,
+        )
+        for sweep in spread_over(list(sweeps), 4)
+    ]
+    return Figure("horizons", caption, panels)
+
+
+def _memory(rows: Sequence[Row], audit: Audit) -> Figure:
+    panels = [
+        Lines(
+            [curve(name, each, "delay", "memory") for name, each in grouped(own, "model").items()],
+            title,
+            "Delay (steps)",
+            "Squared correlation",
+        )
+        for title, own in _titled(rows)
+    ]
+    caption = (
+        f"How well the input of so many steps ago is recalled on test rows, by {_WHO}. The sum "
+        "over the delays is the capacity."
+    )
+    return Figure("memory", caption, panels)
