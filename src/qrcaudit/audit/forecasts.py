@@ -1,4 +1,4 @@
-"""What the report draws of real-valued predictions: against the truth, the horizon and the delay."""
+"""Real-valued predictions against the truth, the horizon and the delay, for the report to draw."""
 
 from statistics import fmean
 
@@ -38,7 +38,7 @@ def _shown(context: Context, cells: list[Cell]) -> list[str]:
         for arm in cell.arms:
             merit = float(evidence.values(cell, arm, metric).mean())
             merits[arm.claim, arm.name] = merits.get((arm.claim, arm.name), 0.0) + merit
-    best = {claim: name for claim, name in sorted(merits, key=merits.__getitem__)}
+    best = dict(sorted(merits, key=merits.__getitem__))
     return [best[claim] for claim in (None, "linear", "matched", "practical") if claim in best]
 
 

@@ -196,7 +196,8 @@ def _figures(found: Finding, margin: float, scores: list[Score], *, named: bool)
     if gain.at_chance:
         return f"The strongest control{where}, {gain.baseline}, scores at chance."
     if METRICS[found.metric].target == "classes":
-        return f"Measured {found.metric}{where}: {interval(gain, found.metric)} against {gain.baseline}."
+        figures = interval(gain, found.metric)
+        return f"Measured {found.metric}{where}: {figures} against {gain.baseline}."
     place_of = (found.dataset, found.cell, found.metric)
     own = {s.model: s.mean for s in scores if (s.dataset, s.cell, s.metric) == place_of}
     return (

@@ -16,7 +16,8 @@ CHECKS = {
     "width": "Every matched feature map had the reservoir's number of features",
     "readout": "Every feature map had the same readout and the same choice of penalties",
     "budget": "Every model had the same trials and selection metric, and no rival fewer shots",
-    "provenance": "No measured feature is the label in disguise, knows of other rows (in a series, of later ones), or drifts",
+    "provenance": "No measured feature is the label in disguise, knows of other rows (in a series, "
+    "of later ones), or drifts",
 }
 # A run resumed on another processor remakes its folds, and their last bits may differ.
 _ROUNDING = 1e-6

@@ -38,7 +38,8 @@ def reproduction_analyses(context: Context) -> list[Analysis]:
         if CANDIDATE in published:
             headline = (
                 f"Under the published protocol the reservoir's {METRICS[name].score_name} is "
-                f"{rows[0]['reproduced']:{style}}; the published figure is {published[CANDIDATE]:{style}}."
+                f"{rows[0]['reproduced']:{style}}; the published figure is "
+                f"{published[CANDIDATE]:{style}}."
             )
         analyses.append(
             Analysis("reproduction", title, [protocol], {"reproduction": rows}, headline=headline)

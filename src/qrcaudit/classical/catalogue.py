@@ -7,6 +7,7 @@ transform or prediction on one core, without the readout.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from qrcaudit.core.fitting import TREATMENT, Settings, Space
 from qrcaudit.data.columns import (
@@ -21,7 +22,7 @@ from qrcaudit.data.columns import (
 )
 
 CostModel = Callable[[int, int, int, int], float]
-USUAL_LAGS = (3, 40)
+USUAL_LAGS = (4, 64)
 
 
 @dataclass(frozen=True)
@@ -225,21 +226,55 @@ BASELINES: dict[str, Baseline] = {
         starts=starts(*SAME_WIDTH),
     ),
 }
+
+
+def _kernel_ridge_seconds(train: int, other: int, inputs: int, width: int) -> float:
+    rank = min(train, 1200, max(512, (4e9 / train) ** 0.5))
+    kernel = (train + other) * rank * (2e-8 + 2e-10 * inputs)
+    return 5e-11 * train * rank**2 + 1e-10 * rank**3 + kernel
+
+
+def _for_values(name: str, path: str, space: Space, **changes: Any) -> Baseline:
+    return replace(BASELINES[name], path=f"qrcaudit.{path}", space=space, **changes)
+
+
 _KERNEL_RIDGE = _classifier(
     "classical.kernel_ridge:KernelRidge",
-    {"gamma": {"log": [0.003, 3.0]}},
-    _svm_seconds,
-    _svm_memory,
+    {"gamma": {"log": [0.03, 3.0]}},
+    _kernel_ridge_seconds,
+    lambda train, other, inputs, width: _map_memory(train, other, inputs, 1200),
 )
 FOR_CLASSES = BASELINES | {"kernel-ridge": replace(_KERNEL_RIDGE, standard=False)}
 FOR_VALUES = BASELINES | {
-    "rbf-svm": replace(BASELINES["rbf-svm"], path="qrcaudit.classical.svm:RbfSvr", standard=False),
-    "mlp": replace(BASELINES["mlp"], path="qrcaudit.classical.mlp:MlpRegressor"),
-    "boosted-trees": replace(
-        BASELINES["boosted-trees"], path="qrcaudit.classical.trees:BoostedTreesRegressor"
+    "rbf-svm": _for_values(
+        "rbf-svm",
+        "classical.svm:RbfSvr",
+        {
+            "C": {"log": [3.0, 200.0]},
+            "gamma": {"log": [0.08, 3.0]},
+            "epsilon": {"log": [0.003, 0.15]},
+        },
+        seconds=lambda train, other, inputs, width: 1.5e-7 * min(train, 4000) ** 2,
+        standard=False,  # kernel ridge is quicker, and reaches smaller errors
     ),
-    "quantum-kernel": replace(
-        BASELINES["quantum-kernel"], path="qrcaudit.quantum.qubits.kernel:QuantumKernelRegressor"
+    "mlp": _for_values(
+        "mlp",
+        "classical.mlp:MlpRegressor",
+        {"alpha": {"log": [1e-3, 2.0]}, "learning_rate": {"log": [0.005, 0.05]}},
+        seconds=lambda train, other, inputs, width: (0.2 + 4e-3 * inputs) * max(1, train / 14_000),
+    ),
+    "boosted-trees": _for_values(
+        "boosted-trees",
+        "classical.trees:BoostedTreesRegressor",
+        {"depth": {"int": [2, 7]}, "learning_rate": {"log": [0.03, 0.3]}},
+        seconds=lambda train, other, inputs, width: (
+            0.1 + train * (5e-5 + 1.5e-6 * min(inputs, 128))
+        ),
+    ),
+    "quantum-kernel": _for_values(
+        "quantum-kernel",
+        "quantum.qubits.kernel:QuantumKernelRegressor",
+        {"input_scale": {"log": [0.3, 3.0]}, "strength": {"log": [1e-7, 1.0]}},
     ),
     "kernel-ridge": _KERNEL_RIDGE,
 }

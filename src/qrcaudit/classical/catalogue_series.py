@@ -19,11 +19,14 @@ _ESN = Baseline(
     "matched",
     ("width",),
     {
-        "spectral_radius": {"linear": [0.4, 1.15]},
-        "input_scale": {"log": [0.01, 1.2]},
-        "leak": {"linear": [0.3, 1.3]},
+        "spectral_radius": {"linear": [0.4, 1.05]},
+        "input_scale": {"log": [0.004, 1.5]},
+        "leak": {"linear": [0.3, 1.4]},
     },
-    lambda train, other, inputs, width: 2e-3 + (train + other) * width * (1e-8 + 2e-10 * width),
+    lambda train, other, inputs, width: (
+        2e-3
+        + (train + other) * width * (7e-9 + 1.6e-10 * (inputs + (width if width <= 128 else 32)))
+    ),
     _memory,
     starts=starts(STANDARDIZED, BY_RANK, AS_CATEGORIES),
     lags=None,
@@ -32,11 +35,13 @@ _NVAR = Baseline(
     "qrcaudit.classical.monomials:Monomials",
     "matched",
     ("width",),
-    {"degree": {"int": [2, 4]}},
-    lambda train, other, inputs, width: 0.02 + 2e-8 * (train + other) * width,
+    {"degree": {"int": [2, 5]}},
+    lambda train, other, inputs, width: (
+        0.06 + 3e-4 * min(width, 500) + 1.6e-3 * inputs + 5e-9 * (train + other) * width
+    ),
     _memory,
     starts=starts(STANDARDIZED, BY_RANK),
-    lags=(4, 32),
+    lags=(6, 80),
 )
 
 

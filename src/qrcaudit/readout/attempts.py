@@ -5,6 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from qrcaudit.core.errors import InputError
@@ -40,7 +43,7 @@ class Attempt:
         self, estimator: Any, settings: Settings, driver: RowByRow, method: str, **options: Any
     ) -> None:
         self.settings, self.driver, self.fold = settings, driver, driver.fold
-        self.estimator = self.fold.target.fit(estimator, *driver.examples(), **options)
+        self.estimator = _fitted(estimator, *driver.examples(), **options)
         if not hasattr(estimator, method):
             raise InputError(
                 f"{type(estimator).__name__} has no {method} method. Use a scikit-learn "
@@ -201,7 +204,7 @@ class FeatureAttempt(Attempt):
 
 
 class PredictorAttempt(Attempt):
-    """A model that predicts by itself. With `predict_path` it offers one for each of `penalties`."""
+    """A model that predicts by itself. With `predict_path`, it does so at all its `penalties`."""
 
     def __init__(
         self, estimator: Any, settings: Settings, driver: RowByRow, budget: Budget
@@ -217,3 +220,16 @@ class PredictorAttempt(Attempt):
         if hasattr(self.estimator, "predict_path"):
             return self.fold.target.scores_from(self.estimator.predict_path(x))
         return self.fold.target.scores_of(self.estimator, x)[:, None]
+
+
+def _fitted(model: Any, x: Array, labels: Array, **options: Any) -> Any:
+    """Other people's estimators get real-valued targets in the shape that scikit-learn gives."""
+    last = model[-1] if isinstance(model, Pipeline) else model
+    if labels.ndim == 2 and not type(last).__module__.startswith("qrcaudit."):
+        tags = get_tags(last) if hasattr(last, "__sklearn_tags__") else None
+        if labels.shape[1] == 1:
+            labels = labels[:, 0]
+        elif tags and tags.estimator_type == "regressor" and not tags.target_tags.multi_output:
+            model = MultiOutputRegressor(model)
+    model.fit(x, labels, **options)
+    return model

@@ -17,7 +17,8 @@ def condensed(blocks: Iterable[Array], labels: Array) -> tuple[Array, Array]:
         joined = np.c_[block, labels[rows : rows + len(block)]]
         if not rows:
             factor, centre = np.empty((0, joined.shape[1] + 1)), joined.mean(axis=0)
-        factor = np.linalg.qr(np.r_[factor, np.c_[np.ones(len(block)), joined - centre]], mode="r")
+        stacked = np.r_[factor, np.c_[np.ones(len(block)), joined - centre]]
+        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
         rows += len(block)
     spread = factor[1:, 1:] * np.sqrt((len(factor) - 1) / rows)
     few = centre + factor[0, 1:] / factor[0, 0] + np.r_[spread, -spread]

@@ -23,11 +23,6 @@ class Target(ABC):
         """The target with whatever it takes from a fold's training labels."""
         return self
 
-    def fit(self, model: Any, x: Array, labels: Array, **options: Any) -> Any:
-        """The fitted estimator."""
-        model.fit(x, labels, **options)
-        return model
-
     def unequal(self, labels: Array, metrics: list[str]) -> bool:
         """Whether deciding for the likeliest class would misserve one of these metrics."""
         return False

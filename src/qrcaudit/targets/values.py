@@ -26,17 +26,6 @@ class Values(Target):
         spread = labels.std(axis=0)
         return replace(self, mean=labels.mean(axis=0), scale=np.where(spread > 0, spread, 1.0))
 
-    def fit(self, model: Any, x: Array, labels: Array, **options: Any) -> Any:
-        """Other people's estimators get their targets in the shape that scikit-learn gives."""
-        if not type(model).__module__.startswith("qrcaudit.classical"):
-            if self.width == 1:
-                labels = labels[:, 0]
-            elif _takes_one_target(model):
-                from sklearn.multioutput import MultiOutputRegressor
-
-                model = MultiOutputRegressor(model)
-        return super().fit(model, x, labels, **options)
-
     def columns(self, labels: Array) -> Array:
         return np.asarray((labels - self.mean) / self.scale)
 
@@ -63,11 +52,3 @@ class Values(Target):
         compact = self.width > _MANY and bool(np.all(np.abs(self.mean) < 10 * self.scale))
         kind = np.float32 if compact else np.float64
         return lambda scores: {"predictions": (self.mean + self.scale * scores).astype(kind)}
-
-
-def _takes_one_target(model: Any) -> bool:
-    last = model[-1] if hasattr(model, "steps") else model
-    if not hasattr(last, "predict") or not hasattr(last, "__sklearn_tags__"):
-        return False
-    tags = last.__sklearn_tags__()
-    return tags.estimator_type == "regressor" and not tags.target_tags.multi_output

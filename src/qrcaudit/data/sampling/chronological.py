@@ -185,7 +185,7 @@ class Chronological(Independent):
 
     @cached_property
     def _apart(self) -> bool:
-        """Whether the data's own test rows are whole series, so that no order of time is at stake."""
+        """Whether the data's own test rows are whole series, which need not come last."""
         before, after = np.split(self._line.series, [len(self.dataset.x_train)])
         return bool(len(after)) and not np.isin(after, before).any()
 

@@ -10,7 +10,7 @@ result depends on neither the threads nor the blocks.
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import inline, kernel
+from qrcaudit.core.jit import inline, kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)

@@ -12,7 +12,7 @@ from itertools import accumulate
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import inline, kernel
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.simd.packed_element import LANES, PACK, add_product, load, scale, store, zero
 
 

@@ -7,7 +7,7 @@ off-diagonal element, and sweeps over all of them repeat until none is left.
 from typing import Any
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import inline, kernel
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.simd.packed import empty
 from qrcaudit.quantum.simd.packed_element import (
     LANES,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import inline, kernel
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Vector, emitted, loop
 
 ROTATE = 0  # a 2 x 2 matrix on `bit`, over the first `length` amplitudes, under the controls

@@ -9,7 +9,7 @@ and the odd terms the imaginary part.
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import kernel
+from qrcaudit.core.jit import kernel
 from qrcaudit.quantum.simd.lanes import (
     BLOCK,
     BLOCK_BITS,

@@ -17,7 +17,7 @@ A matrix is a flat array of vectors, row by row. Only the part above the diagona
 from typing import Any
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import inline, kernel
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.simd.vectors import load, splat, sqrt, store, where_less
 
 _TINY_SQUARE = 1e-200  # smaller entries are left where they are, since their squares underflow

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.simd.complex_lanes import COMPLEX, complex_at, set_complex, times
-from qrcaudit.quantum.simd.jit import inline, kernel
 from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, emitted, loop
 
 BRA_BITS = 0x1555555555555555

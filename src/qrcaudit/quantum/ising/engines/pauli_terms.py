@@ -15,12 +15,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import kernel
 from qrcaudit.core.keys import stream
 from qrcaudit.quantum.ising.engines.splitting import stages
 from qrcaudit.quantum.ising.problem import Problem
 from qrcaudit.quantum.problem import PAULI_LETTERS, Noise
 from qrcaudit.quantum.qubits.noise import bloch_map
-from qrcaudit.quantum.simd.jit import kernel
 
 # For each kind of gate, backwards: letters → (the gate's factor that stays, sign of the move, P').
 # A one-qubit gate has a spare qubit, always I, as its second.

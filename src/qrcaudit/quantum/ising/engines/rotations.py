@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import inline, kernel
+from qrcaudit.core.jit import inline, kernel
 
 _NEAR_POLE = 1e-6  # the cosines of 40 qubits, each above this, multiply without underflow
 

@@ -15,8 +15,8 @@ from functools import reduce
 from operator import mul
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import kernel
 from qrcaudit.quantum.simd.complex_lanes import Complex, complex_at, set_complex, times
-from qrcaudit.quantum.simd.jit import kernel
 from qrcaudit.quantum.simd.lanes import (
     BLOCK,
     BLOCK_BITS,

@@ -19,8 +19,8 @@ from operator import add
 from typing import Any
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import kernel
 from qrcaudit.quantum.simd.complex_lanes import Complex, complex_at, set_complex, times
-from qrcaudit.quantum.simd.jit import kernel
 from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Register, Vector, copy, emitted, loop
 
 ADVANCE, CLOSE, STOP, JOIN, JOIN_ALL, DRAW = range(6)

@@ -16,6 +16,7 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines.splitting import checked_option, stage_count, stages
 from qrcaudit.quantum.ising.problem import Problem
@@ -31,7 +32,6 @@ from qrcaudit.quantum.rydberg.engines.chain import (
     equal_rows,
     rounded_up,
 )
-from qrcaudit.quantum.simd.jit import inline, kernel
 from qrcaudit.quantum.simd.lanes import LANES
 from qrcaudit.quantum.simd.vectors import empty_vectors, load, splat, store
 

@@ -16,6 +16,7 @@ from scipy.fft import dct
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines import chebyshev
 from qrcaudit.quantum.qubits.strings import power
@@ -28,7 +29,6 @@ from qrcaudit.quantum.rydberg.engines.chain import (
     equal_rows,
     rounded_up,
 )
-from qrcaudit.quantum.simd.jit import inline, kernel
 from qrcaudit.quantum.simd.lanes import LANES
 from qrcaudit.quantum.simd.vectors import empty_vectors, load, splat, store
 
