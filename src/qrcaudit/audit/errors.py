@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from qrcaudit.audit.analysis import Context
 from qrcaudit.core.plan import CANDIDATE, PERSISTENCE, Cell
 from qrcaudit.targets.metrics import METRICS
-from qrcaudit.targets.real import ERROR_CAP, scaled_errors
+from qrcaudit.targets.metrics import capped as capped_rows
+from qrcaudit.targets.real import ERROR_CAP
 
 
 def error_cautions(context: Context) -> Iterator[tuple[str, str]]:
@@ -25,7 +26,7 @@ def error_cautions(context: Context) -> Iterator[tuple[str, str]]:
     arms = {(cell.test_set, arm.keys): arm.name for cell in cells for arm in cell.arms}
     for (test_set, keys), name in arms.items():
         for labels, output in evidence.forecasts(test_set, keys, metric):
-            count = int((scaled_errors(labels, output) >= ERROR_CAP).any(axis=1).sum())
+            count = capped_rows(METRICS[metric], labels, output)
             capped[name] = max(capped.get(name, (0, 0)), (count, len(labels)))
     if listed := [f"{name} in {n:,} of {rows:,}" for name, (n, rows) in capped.items() if n]:
         yield (

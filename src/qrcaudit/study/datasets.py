@@ -101,7 +101,7 @@ def _load_task(name: str, data: Data) -> Dataset:
     ):
         raise InputError(
             f"{name} would have {steps:,} steps, and a generated task has at most "
-            f"{_MOST_GENERATED:,} values. Lower data.train, data.test, data.washout or data.horizon."
+            f"{_MOST_GENERATED:,} values. Lower data.train, data.test or data.horizon."
         )
     return load_task(name, steps, data.delay if task.delay is not None else None)
 

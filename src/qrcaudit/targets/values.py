@@ -51,4 +51,4 @@ class Values(Target):
     def decoder(self, budget: Budget, fold: Fold, scores: Array) -> Decoder:
         compact = self.width > _MANY and bool(np.all(np.abs(self.mean) < 10 * self.scale))
         kind = np.float32 if compact else np.float64
-        return lambda scores: {"predictions": (self.mean + self.scale * scores).astype(kind)}
+        return lambda scores: {"values": (self.mean + self.scale * scores).astype(kind)}

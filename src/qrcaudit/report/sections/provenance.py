@@ -67,8 +67,8 @@ def methods(audit: Audit) -> str:
     design = (
         f"We used qrcaudit {audit.environment['qrcaudit']} to compare the reservoir with "
         f"{baselines}, in {len(plan.cells):,} cell(s), on {sizes}. Each of "
-        f"{plan.replicates} replicates {_replication(plan)} Scaling, and PCA where used, were fitted "
-        f"on {fitted}. Each model had a budget of {plan.budget.trials} trials, and was selected by "
+        f"{plan.replicates} replicates {_replication(plan)} Scaling, and PCA where used, were "
+        f"fitted on {fitted}. Each model had a budget of {plan.budget.trials} trials, and was selected by "
         f"{plan.budget.metric} on validation rows. Feature maps shared a {readout} readout on "
         "standardized features."
     )
@@ -113,9 +113,9 @@ def _replication(plan: Plan) -> str:
         return f"redrew the {rows} and {models}, and all replicates shared the test rows."
     fresh = [each.series.fresh for each in plan.datasets.values() if each.series]
     return (
-        f"redrew {'any generated series and ' * any(fresh)}{models}. The parts followed one another "
-        f"in time, after a washout of {data.series.washout:,} steps, and no label of one lay after "
-        "the first input of the next."
+        f"redrew {'any generated series and ' * any(fresh)}{models}. The parts followed one "
+        f"another in time, after a washout of {data.series.washout:,} steps, and no label of one "
+        "lay after the first input of the next."
     )
 
 

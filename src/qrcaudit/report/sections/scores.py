@@ -65,7 +65,10 @@ def scores_section(audit: Audit) -> Section:
         )
         panels.append(Bars(list(models), [bars], dataset, y_label=score_label(metric)))
     unit = "cell" if len(audit.plan.cells) > len(panels) else "replicate"
-    caption = f"Mean {score_label(metric)} on the test rows. Whiskers run from the lowest {unit} to the highest."
+    caption = (
+        f"Mean {score_label(metric)} on the test rows. Whiskers run from the lowest {unit} to the "
+        "highest."
+    )
     wide = [
         {**each[0], **{score["metric"]: score["mean"] for score in each}}
         for each in grouped(rows, "dataset", "cell", "model").values()
