@@ -35,6 +35,17 @@ QUICK = {
     "category-codes": ["rbf-svm"],
     "small-table-with-a-gain": None,
     "features-that-know-the-subject": None,
+    "cosines-for-values": ["trig-products"],
+    "a-long-delay-line": ["linear", "nvar", "large-nvar"],
+    "a-random-walk": ["persistence", "nvar", "large-nvar"],
+    **{
+        name: ["linear"]
+        for name in (
+            *("a-few-wild-targets", "target-among-the-features", "features-a-step-early"),
+            *("smoothed-both-ways", "twins-of-one-series", "too-short-for-its-horizon"),
+            "no-memory-where-it-is-needed",
+        )
+    },
 }
 
 

@@ -33,11 +33,16 @@ class Setup:
 
     def table(self, x: Any, y: Any, q: Any = None, group: Any = None, **data: Any) -> None:
         """Inputs, labels, and perhaps measured features and groups, as the study's data."""
-        columns = {"label": np.asarray(y).astype(int)}
+        labels = np.asarray(y)
+        columns = {
+            "label": labels
+            if labels.dtype.kind == "f" and (labels % 1).any()
+            else labels.astype(int)
+        }
         for letter, block in (("x", x), ("q", q)):
             if block is not None:
                 columns |= {f"{letter}{k}": column for k, column in enumerate(block.T)}
-        roles = {"label": "label", "inputs": "x*"}
+        roles: dict[str, Any] = {"label": "label", "inputs": "x*"}
         if q is not None:
             roles["features"] = "q*"
         if group is not None:
@@ -48,6 +53,14 @@ class Setup:
             csv.writer(file).writerows([list(columns), *rows])
         sizes = {"train": 500, "validation": 200, "test": 1300} if len(x) == ROWS else {}
         self.study["data"] = {"path": str(path), **roles, **sizes, **data}
+
+    def series(self, x: Any, y: Any, q: Any, group: Any = None, horizon: int = 0) -> None:
+        """Consecutive steps. With a horizon the label is an input too, and `x` may be None."""
+        self.table(x, y, q, group, series=True)
+        if horizon:
+            inputs = ["label", *["x*"] * (x is not None)]
+            self.study["data"] |= {"horizon": horizon, "inputs": inputs}
+        self.study["budget"] = {"trials": 4}  # half the usual: a series costs several tables
 
     def circuit(self, qubits: int, gates: list[str], **params: Any) -> None:
         """OpenQASM statements as the reservoir. Its inputs are a0, a1 and so on, one a qubit."""

@@ -55,8 +55,11 @@ def _trailing(context: Context, cell: Cell) -> list[str]:
     if simplest is None:
         return []
     fitted = (arm for arm in cell.arms if arm.claim in (None, "linear", "matched", "practical"))
+    gains = {arm.name: evidence.gain(cell, arm, metric, simplest) for arm in fitted}
+    # A drift makes a series too short for bounds, and is just when this matters most.
     return [
-        arm.name
-        for arm in fitted
-        if evidence.gain(cell, arm, metric, simplest).bounds(context.rule.alpha)[0] > 0
+        name
+        for name, gain in gains.items()
+        if gain.mean > context.rule.margin
+        and (gain.rows_needed or gain.bounds(context.rule.alpha)[0] > 0)
     ]

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from statistics import geometric_mean
 
 from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.phrases import at_least, at_most, interval, outcome, size, worse
@@ -199,11 +200,16 @@ def _figures(found: Finding, margin: float, scores: list[Score], *, named: bool)
         figures = interval(gain, found.metric)
         return f"Measured {found.metric}{where}: {figures} against {gain.baseline}."
     place_of = (found.dataset, found.cell, found.metric)
-    own = {s.model: s.mean for s in scores if (s.dataset, s.cell, s.metric) == place_of}
+    own = {s.model: _typical(s) for s in scores if (s.dataset, s.cell, s.metric) == place_of}
     return (
         f"Its {METRICS[found.metric].score_name}{where} is {own[CANDIDATE]:.3g}, against "
         f"{own[gain.baseline]:.3g} for {gain.baseline}: {outcome(gain, found.metric)}."
     )
+
+
+def _typical(score: Score) -> float:
+    """The geometric mean over replicates, of which a gain is the ratio."""
+    return geometric_mean(score.replicates) if min(score.replicates) > 0 else score.mean
 
 
 def _appeal(found: Finding) -> str:

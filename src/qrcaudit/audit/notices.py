@@ -9,7 +9,7 @@ from qrcaudit.audit.errors import error_cautions
 from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.history import History
 from qrcaudit.audit.scores import Tuning
-from qrcaudit.core.fitting import without
+from qrcaudit.core.fitting import LAGS, without
 from qrcaudit.core.plan import CANDIDATE, PERSISTENCE
 from qrcaudit.core.words import spelled
 from qrcaudit.targets.metrics import METRICS
@@ -188,7 +188,8 @@ def _edges(tunings: list[Tuning]) -> list[Notice]:
     pressed = {
         f"{model} ({name})": None
         for (dataset, model, name), count in at_edge.items()
-        if count > 0.75 * fits[dataset, model]
+        # A longer window than is needed costs little, so its length says little by itself.
+        if (count > 0.75 * fits[dataset, model] and name != LAGS)
         or costly[dataset, model, name] > fits[dataset, model] / 3
     }
     if not pressed:

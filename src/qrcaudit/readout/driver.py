@@ -72,8 +72,8 @@ class InTime(RowByRow):
 class Windowed(InTime):
     """A model without memory is shown the latest steps, newest first.
 
-    A model with a fixed number of inputs gets the window's leading principal components, or its
-    columns over again if they are too few.
+    A model with a fixed number of inputs gets those of the window's columns that predict the
+    training labels best, or the columns over again if they are too few.
     """
 
     def __init__(self, fold: Fold, settings: Settings, columns: int) -> None:
@@ -85,11 +85,12 @@ class Windowed(InTime):
         self._back, width = back, len(back) * inputs
         rows = len(self.steps.train)
         self._examples = np.arange(0, rows, -(-rows * width // _MOST_EXAMPLE_VALUES))
-        self._narrowed: Apply = lambda window: window
-        if columns > width:
-            self._narrowed = lambda window: window[:, np.arange(columns) % width]
-        elif 0 < columns < width:
-            self._narrowed = _principal(self._shown(self.steps.train[self._examples]), columns)
+        self._columns: Array | slice = slice(None)
+        if columns >= width:
+            self._columns = np.arange(columns) % width
+        elif columns:
+            windows, labels = self.examples()
+            self._columns = _most_telling(windows, fold.target.columns(labels), columns)
 
     def examples(self) -> tuple[Array, Array]:
         return self._shown(self.steps.train[self._examples]), self.fold.y_train[self._examples]
@@ -103,16 +104,15 @@ class Windowed(InTime):
             yield apply(self._shown(positions[at : at + block]))
 
     def _shown(self, positions: Array) -> Array:
-        return self._narrowed(
-            _earlier(self.steps, positions, self._back).reshape(len(positions), -1)
-        )
+        windows = _earlier(self.steps, positions, self._back).reshape(len(positions), -1)
+        return windows[:, self._columns]
 
     def remembered(self, positions: Array) -> Array:
         return _earlier(self.steps, positions, 1 + np.arange(self._back[-1]))
 
     def advance(self, apply: Apply, x: Array, memories: Array) -> tuple[Array, Array]:
         latest = np.concatenate([x[:, None], memories], axis=1)
-        return apply(self._narrowed(latest[:, self._back].reshape(len(x), -1))), latest[:, :-1]
+        return apply(latest[:, self._back].reshape(len(x), -1)[:, self._columns]), latest[:, :-1]
 
 
 class Stateful(InTime):
@@ -182,9 +182,19 @@ def _earlier(steps: Steps, positions: Array, back: Array) -> Array:
     return np.asarray(steps.x[np.maximum(positions[:, None] - back, begins[:, None])])
 
 
-def _principal(windows: Array, count: int) -> Apply:
-    mean = windows.mean(axis=0)
-    centred = windows - mean
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, : -count - 1 : -1]
-    axes = axes * np.sign(axes[np.abs(axes).round(9).argmax(axis=0), np.arange(count)])
-    return lambda window: (window - mean) @ axes
+def _most_telling(windows: Array, targets: Array, count: int) -> Array:
+    """Columns chosen one by one by least squares. Where none clearly helps, the newest is next."""
+    x, y = windows - windows.mean(axis=0), targets - targets.mean(axis=0)
+    gram, reach, left = x.T @ x, x.T @ y, float(np.vdot(y, y))
+    least, free = 1e-9 * gram.diagonal().copy(), np.ones(len(gram), bool)
+    luck = (2 * np.log(len(gram)) + 6) / len(x)  # the share that a useless column may explain
+    for _ in range(count):
+        new = gram.diagonal() > least
+        gains = np.square(reach).sum(axis=1) / np.where(new & free, gram.diagonal(), np.inf)
+        best = int(gains.argmax() if gains.max() > luck * left else free.argmax())
+        free[best] = False
+        if new[best]:
+            share = gram[best] / gram[best, best]
+            reach, gram = reach - np.outer(share, reach[best]), gram - np.outer(share, gram[best])
+            left -= gains[best]
+    return np.flatnonzero(~free)

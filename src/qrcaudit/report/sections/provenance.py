@@ -68,8 +68,8 @@ def methods(audit: Audit) -> str:
         f"We used qrcaudit {audit.environment['qrcaudit']} to compare the reservoir with "
         f"{baselines}, in {len(plan.cells):,} cell(s), on {sizes}. Each of "
         f"{plan.replicates} replicates {_replication(plan)} Scaling, and PCA where used, were "
-        f"fitted on {fitted}. Each model had a budget of {plan.budget.trials} trials, and was selected by "
-        f"{plan.budget.metric} on validation rows. Feature maps shared a {readout} readout on "
+        f"fitted on {fitted}. Each model had a budget of {plan.budget.trials} trials, and was "
+        f"selected by {plan.budget.metric} on validation rows. Feature maps shared a {readout} readout on "
         "standardized features."
     )
     arms = [arm for cell in plan.cells for arm in cell.arms]

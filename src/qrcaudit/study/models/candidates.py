@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from qrcaudit.classical.catalogue import USUAL_LAGS
 from qrcaudit.core.errors import InputError, suggest
 from qrcaudit.core.fitting import LAGS, WINDOW, Readout, Settings, without
 from qrcaudit.core.plan import ModelSpec
@@ -120,7 +121,8 @@ class Simulated:
             qubits = settings.get("qubits")
             columns = wanted or (qubits if type(qubits) is int and qubits > 0 else _USUAL_COLUMNS)
         filled = max(1, round(columns / inputs))
-        window = Window((max(1, round(filled / 2)), 2 * filled), columns, 0, fixed, tuned)
+        lags = min(filled, USUAL_LAGS[0]), max(filled, USUAL_LAGS[1])
+        window = Window(lags, columns, 0, fixed, tuned)
         own = {n: axis for n, axis in self.quantum.tune.items() if spelled(n) not in WINDOW}
         found = self._candidate(settings, own, columns, ())
         return replace(found, model=window.around(found.model), window=window)

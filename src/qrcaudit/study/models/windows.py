@@ -7,7 +7,7 @@ from qrcaudit.core.fitting import LAGS, STRIDE, WINDOW, Settings, Space, without
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.study.file.settings import corners
 
-STRIDES = (1, 2, 4)  # that the first trial compares; a window of any width skips the middle one
+STRIDES = (1, 4)  # that the first trial compares
 MOST_LAGS = 10_000
 
 
@@ -37,7 +37,7 @@ class Window:
         tune = without({LAGS: usual[LAGS], **self.tuned}, *self.fixed)
         starts: list[Settings] = []
         if not self.fixed and STRIDE not in tune:  # fixed lags are consecutive ones
-            starts = [{STRIDE: stride} for stride in STRIDES[:: 1 if self.columns else 2]]
+            starts = [{STRIDE: stride} for stride in STRIDES]
             starts += [{STRIDE: 1, LAGS: self.reach + 1}] * bool(self.reach and not self.tuned)
         own = without(model.tune, *WINDOW)
         wider = {**without(model.appeal_space or own, *WINDOW), **tune}
