@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Lasso, Ridge
 from sklearn.svm import SVR
 
 from qrcaudit import run_study
@@ -323,3 +323,13 @@ def test_users_models_forecast_several_targets(tmp_path):
     found = {score.model: score.mean for score in audit.scores if score.metric == "mse"}
     assert found["ridge"] < 0.1 < found["quantum"]  # only a window recalls the old input
     assert "Its NMSE is" in audit.ladder[0].detail
+
+
+def test_the_lasso_minimises_nmse_plus_its_penalty_in_the_targets_unit():
+    x = noise(240, 3) * [1, 5, 0.2]
+    fold, _ = fold_of(series(x, 40 * (x[:, 0] + noise(240, seed=1))), horizon=0)
+    model = ModelSpec("", {}, {}, Readout("lasso", 3e-3))
+    found = Search(Treated(fold), lambda _: Linear(), model, Budget(1, "mse")).tune(0)
+    y = fold.y_train[:, 0]
+    expected = Lasso(3e-3 * y.var() / 2, tol=1e-12).fit(fold.x_train, y).predict(fold.x_test)
+    np.testing.assert_allclose(found.arrays["values"][:, 0], expected, atol=1e-6)

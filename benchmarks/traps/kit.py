@@ -51,7 +51,7 @@ class Setup:
         with path.open("w", newline="", encoding="utf-8") as file:
             rows = zip(*(column.tolist() for column in columns.values()), strict=True)
             csv.writer(file).writerows([list(columns), *rows])
-        sizes = {"train": 500, "validation": 200, "test": 1300} if len(x) == ROWS else {}
+        sizes = {"train": 500, "validation": 200, "test": 1300} if len(labels) == ROWS else {}
         self.study["data"] = {"path": str(path), **roles, **sizes, **data}
 
     def series(self, x: Any, y: Any, q: Any, group: Any = None, horizon: int = 0) -> None:

@@ -34,7 +34,7 @@ class Design:
     ) -> None:
         self.rows = len(features)
         self.labels = labels
-        self.weights, self._precise = weights, target.precise
+        self.weights, self.target = weights, target
         each = np.ones(self.rows) if weights is None else weights
         columns = target.columns(labels)
         self.prior = each @ columns / self.rows  # for classes, their shares
@@ -78,7 +78,7 @@ class Design:
         wide = self.width > self.rows
         gram = self.z @ self.z.T if wide else self.z.T @ self.z
         values, vectors = np.linalg.eigh(gram / self.rows)
-        if self._precise and values[0] < _ILL_CONDITIONED * values[-1]:
+        if self.target.precise and values[0] < _ILL_CONDITIONED * values[-1]:
             return self._singular_spectrum()
         first = np.searchsorted(values, 8 * np.finfo(float).eps * values[-1], side="right")
         values, vectors = values[first:], np.ascontiguousarray(vectors[:, first:])

@@ -16,6 +16,7 @@ class Target(ABC):
 
     width: int
     metrics: tuple[str, ...]  # those that every report lists
+    scale: Any = 1.0  # of a score, in the unit of the labels
     noise = 0.3  # a merit's standard error, times the root of the rows; here an accuracy of 0.9's
     precise = False  # errors near round-off count, so a readout must resolve faint features
 

@@ -69,8 +69,8 @@ def methods(audit: Audit) -> str:
         f"{baselines}, in {len(plan.cells):,} cell(s), on {sizes}. Each of "
         f"{plan.replicates} replicates {_replication(plan)} Scaling, and PCA where used, were "
         f"fitted on {fitted}. Each model had a budget of {plan.budget.trials} trials, and was "
-        f"selected by {plan.budget.metric} on validation rows. Feature maps shared a {readout} readout on "
-        "standardized features."
+        f"selected by {plan.budget.metric} on validation rows. Feature maps shared a {readout} "
+        "readout on standardized features."
     )
     arms = [arm for cell in plan.cells for arm in cell.arms]
     if any(arm.model.starts for arm in arms):
