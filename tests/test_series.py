@@ -309,10 +309,10 @@ def test_a_bad_study_is_refused_before_any_work(tmp_path, changes, message):
 
 def test_users_models_forecast_several_targets(tmp_path):
     u = noise(400)
-    path = table(tmp_path, u=u, sum=np.cumsum(u), old=np.roll(u, 2))
+    path = table(tmp_path, u=u, last=np.roll(u, 1), old=np.roll(u, 2))
     study = {
         "replicates": 2,
-        "data": {"path": path, "label": ["sum", "old"], "series": True},
+        "data": {"path": path, "label": ["last", "old"], "series": True},
         "budget": {"trials": 1},
         "quantum": {"model": Integrator()},
         "baselines": {"svr": {"model": SVR()}, "ridge": {"model": Ridge(), "params": {"lags": 3}}},
@@ -321,7 +321,7 @@ def test_users_models_forecast_several_targets(tmp_path):
     audit = run_study(study, tmp_path / "run", jobs=1)
     assert not audit.missing
     found = {score.model: score.mean for score in audit.scores if score.metric == "mse"}
-    assert found["ridge"] < 0.1 < found["quantum"]  # only a window recalls the old input
+    assert found["ridge"] < 0.1 < found["quantum"]  # only a window recalls old inputs
     assert "Its NMSE is" in audit.ladder[0].detail
 
 

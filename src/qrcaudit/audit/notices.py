@@ -10,7 +10,7 @@ from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.history import History
 from qrcaudit.audit.scores import Tuning
 from qrcaudit.core.fitting import LAGS, without
-from qrcaudit.core.plan import CANDIDATE, PERSISTENCE
+from qrcaudit.core.plan import CANDIDATE, UNFITTED
 from qrcaudit.core.words import spelled
 from qrcaudit.targets.metrics import METRICS
 
@@ -67,7 +67,7 @@ def _fairness(context: Context, findings: list[Finding]) -> list[Notice]:
             "control that sees nothing does not show what entanglement adds."
         )
         found.append(Notice("chance", text))
-    if raw := without({a.name: None for c in cells for a in c.baselines if a.raw}, PERSISTENCE):
+    if raw := without({a.name: None for c in cells for a in c.baselines if a.raw}, *UNFITTED):
         text = f"As the study asks, {', '.join(raw)} got the inputs before PCA."
         found.append(Notice("raw-inputs", text))
     return found

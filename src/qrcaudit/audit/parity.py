@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from qrcaudit.audit.evidence import Evidence
-from qrcaudit.core.plan import PRODUCT_STATE, Arm, Cell, Outcome
+from qrcaudit.core.plan import PRODUCT_STATE, UNFITTED, Arm, Cell, Outcome
 
 CHECKS = {
     "rows": "Every model got the same rows, and no row or group was in two parts of the split",
@@ -131,7 +131,8 @@ class Parity:
         tried, rival_tried = len(ours.fit.trials), len(theirs.fit.trials)
         # A model that tried every one of several settings was not held back; nor was the linear
         # model, which has only the readout's penalty to choose.
-        searched_all = theirs.fit.exhausted and (rival_tried > 1 or arm.claim == "linear")
+        plain = arm.claim == "linear" or name in UNFITTED
+        searched_all = theirs.fit.exhausted and (rival_tried > 1 or plain)
         if (ours.budget.metric, ours.budget.unequal) != (
             theirs.budget.metric,
             theirs.budget.unequal,

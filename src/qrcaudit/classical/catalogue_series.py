@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from qrcaudit.classical.catalogue import Baseline
-from qrcaudit.core.plan import PERSISTENCE
+from qrcaudit.core.plan import NO_CHANGE, PERSISTENCE
 from qrcaudit.data.columns import AS_CATEGORIES, BY_RANK, STANDARDIZED, UNTOUCHED, starts
 
 _STANDARD = ("linear", "random-features", "trig-products", "kernel-ridge", "boosted-trees")
@@ -72,4 +72,6 @@ def for_series(static: dict[str, Baseline], persists: tuple[int, ...]) -> dict[s
         "nvar": _NVAR,
         "large-esn": _larger(_ESN),
         "large-nvar": _larger(_NVAR),
+        # On a drifting series every fitted model may trail it, and a practitioner would notice.
+        **({NO_CHANGE: replace(persistence, claim="practical")} if persists else {}),
     }

@@ -90,7 +90,7 @@ def check(
             "For values: mse (default) or mae."
         ),
     ] = None,
-    replicates: Annotated[int | None, option("Draws of the training rows. [default: 16]")] = None,
+    replicates: Annotated[int | None, option("Random draws. [default: 16; series: 8]")] = None,
     trials: Annotated[int | None, option("Settings that a baseline tries. [default: 8]")] = None,
     seed: Annotated[int | None, option("[default: 0]")] = None,
     alpha: Annotated[float | None, option("The error rate of a verdict. [default: 0.05]")] = None,

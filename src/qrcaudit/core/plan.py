@@ -11,7 +11,8 @@ from qrcaudit.core.words import spelled
 
 CANDIDATE = "quantum"
 PRODUCT_STATE = "product-state"  # the control that keeps interaction, but no entanglement
-PERSISTENCE = "persistence"  # the forecast that nothing changes
+# The forecast that nothing changes, as a linear model and as a practical one.
+PERSISTENCE, NO_CHANGE = UNFITTED = ("persistence", "no-change")
 SHIFTED = " (shifted)"
 # The stages that may follow a tuning task. The audit says which it needs.
 APPEAL, SHARED_APPEAL, SOFTMAX = "appeal", "shared appeal", "softmax"

@@ -82,7 +82,7 @@ class Attempt:
             tried, truth = tried[::-2][::-1], fold.target.columns(fold.y_validation)
             scores = rollouts(loop, self._outputs, self._every, loop.steps.validation, tried, truth)
         merits = fold.target.merits(budget.metric, fold.y_validation, scores)
-        best = int(np.argmax(merits))
+        best = int(np.argmax(np.array(merits) >= max(merits) - fold.target.tie))
         self._best, self.score = int(tried[best]), merits[best]
         self.strength, self.validation_scores = strengths[self._best], scores[..., best, :]
         if len(tried) > 1 and best in (0, len(tried) - 1):

@@ -51,6 +51,7 @@ from qrcaudit.study.screens.screening import order_warning
 from qrcaudit.study.work import Work
 from qrcaudit.targets.metrics import METRICS
 
+_REPLICATES_OF_A_RECORDING = 8
 _PLANNING = RLock()  # a process has one set of modules
 
 
@@ -61,10 +62,18 @@ def make_plan(source: Source, reruns: dict[str, int] | None = None) -> tuple[Pla
     with blamed(source.origin), listening() as remarks:
         datasets = load_datasets(source.study.data, source.folder, chosen_metric(source.study))
         work = Work(code, {dataset.digest: dataset for dataset in datasets}, reruns=reruns or {})
-        planner = _Planner(source.study, work, datasets)
+        planner = _Planner(_with_replicates(source.study, datasets), work, datasets)
         with _PLANNING, code.modules.entered(), shared_between(planner.points):
             plan = planner.plan(datasets)
     return replace(plan, reading=tuple(remarks)), work
+
+
+def _with_replicates(study: Study, datasets: list[Dataset]) -> Study:
+    """On a recorded series replicates redraw no rows, so fewer are worth their time."""
+    recorded = all(dataset.timeline and not dataset.timeline.redraw for dataset in datasets)
+    if "replicates" in study.model_fields_set or not recorded:
+        return study
+    return study.model_copy(update={"replicates": _REPLICATES_OF_A_RECORDING})
 
 
 class _Planner:

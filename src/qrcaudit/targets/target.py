@@ -18,6 +18,7 @@ class Target(ABC):
     metrics: tuple[str, ...]  # those that every report lists
     scale: Any = 1.0  # of a score, in the unit of the labels
     noise = 0.3  # a merit's standard error, times the root of the rows; here an accuracy of 0.9's
+    tie = 0.0  # merits this near count as equal, and the stronger penalty is taken
     precise = False  # errors near round-off count, so a readout must resolve faint features
 
     def learned(self, labels: Array) -> "Target":

@@ -20,6 +20,7 @@ class Values(Target):
     scale: Any = 1.0
     metrics = ("mse", "mae")
     noise = 3.0  # merits are logarithms of errors
+    tie = 1e-4
     precise = True
 
     def learned(self, labels: Array) -> "Values":

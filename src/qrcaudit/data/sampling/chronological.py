@@ -21,7 +21,7 @@ from qrcaudit.data.sampling.independent import Independent
 from qrcaudit.data.timeline import Timeline
 
 LONGEST_BRIDGE = 72  # missing steps: a long weekend of hours
-MOST_TRAIN, MOST_VALIDATION, MOST_TEST = 10_000, 2_500, 50_000  # by default
+MOST_TRAIN, MOST_VALIDATION, MOST_TEST = 6_000, 2_000, 50_000  # by default
 USUAL_WASHOUT = 100
 _FEWEST = 8  # origins in a part
 _STARTS = 6, 16  # of closed loops, in the validation and in the test part

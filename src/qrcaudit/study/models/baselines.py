@@ -9,7 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 from qrcaudit.classical.catalogue import USUAL_LAGS, Baseline
 from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import LAGS, STRIDE, WINDOW, Readout, Settings, without
-from qrcaudit.core.plan import CANDIDATE, PERSISTENCE, ModelSpec
+from qrcaudit.core.plan import CANDIDATE, UNFITTED, ModelSpec
 from qrcaudit.core.words import spelled
 from qrcaudit.quantum.family import ENGINE_SETTINGS, Surrogate
 from qrcaudit.study.file.schema import BaselineTable
@@ -68,7 +68,7 @@ class Baselines:
             try:
                 if (entries := classical.get(label)) is None:
                     made = _entries(label, kind, table, candidate, inputs, self.code, self.goal)
-                    raw = table.inputs == "raw" or kind == PERSISTENCE
+                    raw = table.inputs == "raw" or kind in UNFITTED
                     entries = [Entry(*entry, raw) for entry in made]
                 if kind is None or kind in self.goal.baselines:
                     classical[label] = entries
