@@ -72,7 +72,8 @@ def _forecasts(context: Context, cell: Cell) -> list[Row]:
 
 def _memory(context: Context, cell: Cell) -> list[Row]:
     rows = []
-    for arm in _arms(context, cell):
+    # A window scores by the number of its lags alone, so only models that forget are drawn.
+    for arm in (arm for arm in cell.arms if arm.claim is None or arm.model.window is None):
         pairs = context.evidence.forecasts(cell.test_set, arm.keys, "capacity")
         curve = np.mean([squared_correlations(*pair) for pair in pairs], axis=0).tolist()
         shared = {**_place(cell), "model": arm.name}

@@ -11,6 +11,7 @@ from qrcaudit.targets.target import checked
 Apply = Callable[[Array], Array]
 _MOST_COLUMNS = 1024  # of a window; a wider one takes its steps further apart
 _MOST_EXAMPLE_VALUES = 2**24
+_NEARLY = 0.7  # of the best gain
 _CHUNK = 4096  # steps
 
 
@@ -183,7 +184,7 @@ def _earlier(steps: Steps, positions: Array, back: Array) -> Array:
 
 
 def _most_telling(windows: Array, targets: Array, count: int) -> Array:
-    """Columns chosen one by one by least squares. Where none clearly helps, the newest is next."""
+    """Columns chosen one by one by least squares. Of those that help about alike, the newest."""
     x, y = windows - windows.mean(axis=0), targets - targets.mean(axis=0)
     gram, reach, left = x.T @ x, x.T @ y, float(np.vdot(y, y))
     least, free = 1e-9 * gram.diagonal().copy(), np.ones(len(gram), bool)
@@ -191,7 +192,8 @@ def _most_telling(windows: Array, targets: Array, count: int) -> Array:
     for _ in range(count):
         new = gram.diagonal() > least
         gains = np.square(reach).sum(axis=1) / np.where(new & free, gram.diagonal(), np.inf)
-        best = int(gains.argmax() if gains.max() > luck * left else free.argmax())
+        near = gains >= _NEARLY * gains.max() if gains.max() > luck * left else free
+        best = int(near.argmax())
         free[best] = False
         if new[best]:
             share = gram[best] / gram[best, best]

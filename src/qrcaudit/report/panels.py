@@ -219,7 +219,7 @@ def _forest(ax: Axes, panel: Forest, key: Key) -> None:
 def _round_powers(left: float, right: float) -> Floats:
     """Up to seven round numbers whose logarithms lie in this range."""
     low, high = np.exp([left, right])
-    if high < 5 * low:
+    if high < 8 * low:
         ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))
     else:
         decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high) + 1)

@@ -92,7 +92,8 @@ def _memory(rows: Sequence[Row], audit: Audit) -> Figure:
         for title, own in _titled(rows)
     ]
     caption = (
-        f"How well the input of so many steps ago is recalled on test rows, by {_WHO}. The sum "
-        "over the delays is the capacity."
+        "How well the input of so many steps ago is recalled on test rows, by the reservoir "
+        "(quantum) and the baselines with a memory of their own. The sum over the delays is the "
+        "capacity. A window of m lags recalls exactly m inputs."
     )
     return Figure("memory", caption, panels)
