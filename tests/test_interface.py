@@ -44,14 +44,14 @@ STUDY_KEYS = {
     "Study": "name seed replicates data budget quantum baselines audit probes published",
     "Data": "datasets train validation test components train_fraction scaling pca_rows signs name "
     "path test_path shift_path labels_path label inputs features id group split folds sheet "
-    "encoding classes",
+    "encoding classes series time horizon washout delay",
     "BudgetTable": "trials metric readout",
     "Quantum": "model params grid tune diagnostics counts manifest bit_order",
     "BaselineTable": "model params tune width claim dial inputs",
     "AuditTable": "policy alpha margin metrics gate tiers weights guard cost_weight "
     "simulation_weight failure_margin run_budget memory_budget appeal",
     "Probes": "repeats replicates train validation test shuffle",
-    "Published": "source train test params scores",
+    "Published": "source train test params scores validation washout lasso",
 }
 JSON_FIELDS = {
     "claims": "claim dataset cell metric estimate lower upper verdict reason calibrated strongest "
