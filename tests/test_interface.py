@@ -13,6 +13,11 @@ from qrcaudit.cli.main import app
 from qrcaudit.study.file import schema
 
 SIGNATURES = {
+    "DrivenIsingReservoir": "couplings='all-to-all' fields=None time=4.0 nodes=10 depth=None "
+    "hamiltonian='zz+x' injection='replace' observables='z' noise=0.0 shots=None "
+    "longitudinal=None g=1.0 qubits=None input_qubits=None input_scale=None "
+    "measurement='restart' rewind=None strength=None reset=None feedback=0.0 copies=1 "
+    "engine='auto' engine_options=None random_state=None",
     "IsingReservoir": "couplings='chain' fields=None longitudinal=None g=1.0 time=1.0 depth=4 "
     "qubits=None encoding='angle' input_scale=None noise=0.0 observables='z+zz' shots=None "
     "engine='auto' engine_options=None n_jobs=None random_state=None",

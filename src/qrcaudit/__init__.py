@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from qrcaudit.audit.referee import audit_run
     from qrcaudit.core.errors import InputError
     from qrcaudit.data.named.catalogue import load_dataset
+    from qrcaudit.quantum.driven.reservoir import DrivenIsingReservoir
     from qrcaudit.quantum.ising.reservoir import IsingReservoir
     from qrcaudit.quantum.rydberg.reservoir import RydbergReservoir
     from qrcaudit.stats.compare import compare
 
 __version__ = "0.2.0"
 __all__ = [
+    "DrivenIsingReservoir",
     "InputError",
     "IsingReservoir",
     "RydbergReservoir",
@@ -25,6 +27,7 @@ __all__ = [
 
 # Loaded on first use, so that `qrcaudit --help` imports no NumPy.
 _HOMES = {
+    "DrivenIsingReservoir": "quantum.driven.reservoir",
     "InputError": "core.errors",
     "IsingReservoir": "quantum.ising.reservoir",
     "RydbergReservoir": "quantum.rydberg.reservoir",

@@ -1,0 +1,24 @@
+"""The engines of the driven Ising reservoir."""
+
+from typing import Any, ClassVar
+
+from qrcaudit.quantum.engine import Estimate
+from qrcaudit.quantum.ising.engines.table import IsingEngines
+from qrcaudit.quantum.select import Kind
+
+
+class DrivenEngines(IsingEngines):
+    package = "qrcaudit.quantum.driven.engines"
+    engines: ClassVar = {
+        "product": "spins:Product",
+        "heisenberg": "reduced:Heisenberg",
+        "density-matrix": "reduced:DensityMatrix",
+        "pauli-basis": "pauli_basis:PauliBasis",
+        "statevector": "statevector:StateVector",
+        "mean-field": "spins:MeanField",
+        "rewind": "rewind:ShortRewind",
+    }
+
+    def reading(self, kind: Kind, problem: Any, options: dict[str, Any], shots: int) -> Estimate:
+        node = super().reading(kind, problem, options, shots)
+        return Estimate(0, problem.nodes * node.memory, problem.nodes * node.row_seconds)

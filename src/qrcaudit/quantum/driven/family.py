@@ -1,0 +1,49 @@
+"""The driven Ising reservoir in a study."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+from qrcaudit.core.fitting import Settings, Space, without
+from qrcaudit.core.plan import PRODUCT_STATE, ModelSpec
+from qrcaudit.quantum.family import ENGINE_SETTINGS, Family, Setup, Surrogate
+
+_MEASUREMENT = ("measurement", "rewind", "strength")
+_OWN_SETTING = {"rewind": "rewind", "online": "strength"}
+
+
+class DrivenIsingFamily(Family):
+    name = "driven-ising"
+    path = "qrcaudit.quantum.driven:DrivenIsingReservoir"
+    home = "qrcaudit.quantum.driven.reservoir:DrivenIsingReservoir"
+    controls = ("non-entangling", PRODUCT_STATE)
+    surrogates: ClassVar = {
+        "mean-field": Surrogate(),
+        "rewind": Surrogate("steps", (2, 4), drops=_MEASUREMENT),
+    }
+    shares = ("qubits",)
+
+    def space(self, params: Settings) -> Space:
+        return {
+            "input_scale": {"log": [0.05, 1.2]},
+            "time": {"log": [0.5, 8.0]},
+            "fields": {"log": [0.2, 3.0]},
+        }
+
+    def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
+        return {**params, "g": 0.0}, tune
+
+    def wiped(self, model: ModelSpec) -> ModelSpec:
+        """The same reservoir, started afresh at every step. Its inputs can be a window of lags."""
+        dropped = (*_MEASUREMENT, *ENGINE_SETTINGS, "input_qubits")
+        params = {**without(model.params, *dropped), "measurement": "rewind", "rewind": 1}
+        return self.in_one_space(replace(model, tune=without(model.tune, *dropped)), params)
+
+    def arguments(self, params: Settings) -> Settings:
+        """A grid over the measurement may fix both the rewind and the strength."""
+        if not isinstance(scheme := params.get("measurement"), str):
+            return params
+        return without(params, *(own for name, own in _OWN_SETTING.items() if name != scheme))
+
+    def diagnosable(self, params: Settings, qubits: int) -> bool:
+        """The static diagnostics look at one pure state for each row, which this has not."""
+        return False
