@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
@@ -19,13 +20,13 @@ from qrcaudit.quantum.qubits.encodings import Encoding
 class Inputs:
     encoding: Encoding
     targets: Array  # the input qubits
-    feedback: Array | None  # (qubits, the features of a step)
+    feedback: Any  # None, or a dense or sparse matrix (qubits, the features of a step)
     rounds: int
     qubits: int
 
     @classmethod
     def fit(
-        cls, X: Array, qubits: int, targets: Array, scale: Any, feedback: Array | None
+        cls, X: Array, qubits: int, targets: Array, scale: Any, feedback: Any
     ) -> "Inputs":
         encoding = Encoding.fit("angle", X, len(targets), None, scale, 0)
         if len(targets) > X.shape[1]:
@@ -37,13 +38,15 @@ class Inputs:
     @property
     def driven(self) -> Array:
         """Whether each qubit is ever turned."""
-        turned = np.isin(np.arange(self.qubits), self.targets)
-        return turned if self.feedback is None else turned | self.feedback.any(axis=1)
+        return np.isin(np.arange(self.qubits), self.targets) | self._fed
 
     @property
     def rotations(self) -> int:
-        fed = 0 if self.feedback is None else np.count_nonzero(self.feedback.any(axis=1))
-        return int(np.count_nonzero(self.encoding.sources >= 0) + fed)
+        return int(np.count_nonzero(self.encoding.sources >= 0) + np.count_nonzero(self._fed))
+
+    @property
+    def _fed(self) -> Any:
+        return self.feedback is not None and abs(self.feedback).sum(axis=1) > 0
 
     def angles(self, x: Array, previous: Array | None) -> Array:
         """With feedback, `x` is one step and `previous` the features of the step before."""
@@ -64,7 +67,7 @@ def qubit_list(value: Any, name: str, qubits: int) -> Array:
     return listed.astype(np.intp)
 
 
-def feedback_matrix(value: Any, qubits: int, nodes: int, width: int) -> Array | None:
+def feedback_matrix(value: Any, qubits: int, nodes: int, width: int) -> Any:
     """A number is the gain by which the last node's feature j turns qubit j mod n."""
     shape = qubits, nodes * width
     wanted = f"a number, or a matrix of shape {shape}: a row for each qubit, a column a feature"
@@ -75,6 +78,5 @@ def feedback_matrix(value: Any, qubits: int, nodes: int, width: int) -> Array | 
         return None
     if gains.ndim:
         return gains
-    matrix, last = np.zeros(shape), np.arange(width)
-    matrix[last % qubits, last - width] = gains
-    return matrix
+    last = np.arange(width)
+    return csr_array((np.full(width, gains), (last % qubits, last + shape[1] - width)), shape)

@@ -61,13 +61,13 @@ class Stepper(DrivenEngine):
     def run(self, angles: Array, state: Array | None, seeds: Array | None) -> tuple[Array, Array]:
         steps, window = len(angles), self.problem.rewind
         if window is None:
-            flags = np.zeros((2, steps), dtype=bool)
-            flags[0, 0], flags[1] = state is None, True
+            fresh = np.zeros(steps, dtype=bool)
+            fresh[0], read = state is None, ~fresh
             after = self._blank()
             if state is not None:
                 check_state(state.shape, after.shape)
                 after[...] = state
-            return self._readings(self._advance(after, angles, flags[0], flags[1]), seeds), after
+            return self._readings(self._advance(after, angles, fresh, read), seeds), after
         known, after = self._with_history(angles, state)
         back = np.arange(1 - window, 1)
         sources = np.arange(len(known) - steps, len(known))[:, None] + back

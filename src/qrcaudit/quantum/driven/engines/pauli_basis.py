@@ -1,7 +1,7 @@
 """The density matrix as the real values of all 4**n Pauli strings. It suits layers with noise.
 
 A coupling turns half of the values, in pairs. All else is a 4 x 4 map on one qubit's letter, and
-reading is a look-up. Letters are renamed in a cycle where needed, so that the couplings are ZZ.
+reading is a look-up. For "xx+z", X and Z change names, so that the couplings are ZZ.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ from qrcaudit.quantum.qubits.strings import distributions, power, string_count, 
 from qrcaudit.quantum.simd.lanes import aligned
 
 # The true letter behind each of the kernel's I, X, Y and Z.
-_LETTERS = {"zz+x": np.array([0, 1, 2, 3]), "xx+z": np.array([0, 2, 3, 1])}
+_LETTERS = {"zz+x": np.array([0, 1, 2, 3]), "xx+z": np.array([0, 3, 2, 1])}
 
 
 class PauliBasis(Stepper):
@@ -30,11 +30,14 @@ class PauliBasis(Stepper):
         self._codes = string_codes(places[wanted_strings(problem)])
         first, second = np.nonzero(problem.couplings)
         angles = 2 * problem.time / (problem.depth or 1) * problem.couplings[first, second]
+        if problem.hamiltonian == "xx+z":  # swapping two axes mirrors every rotation
+            angles = -angles
         self._layer = (
             np.searchsorted(first, np.arange(problem.qubits + 1)),
             np.ascontiguousarray(second),
             np.stack([np.cos(angles), np.sin(angles)], axis=1),
             np.ascontiguousarray(problem.layer_maps()[:, letters][:, :, letters]),
+            problem.longitudinal != 0,
         )
         self._step = places, problem.replaced, problem.driven, problem.back_action, problem.depth
 

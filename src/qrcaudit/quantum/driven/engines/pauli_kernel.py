@@ -9,6 +9,10 @@ A layer goes depth first: once a qubit's couplings and map are done, the four pa
 tells apart are independent, and each is finished while it is in the cache.
 """
 
+from functools import reduce
+from operator import add
+from typing import Any
+
 from llvmlite import ir
 from numba import types
 
@@ -73,18 +77,29 @@ def _couple_last(
         places[_Y][at] = outer * y + outer_sine * _times_z(x)
 
 
-@_emitted
-def _map(
-    state: Buffer, start: Index, count: Index, stride: Index, maps: Buffer, which: Index
-) -> None:
-    """The qubit of this stride, in 4 `count` values. A map's first row is (1, 0, 0, 0)."""
-    rows = [[maps.spread(which * 16 + (4 * i + j)) for j in range(4)] for i in range(1, 4)]
-    places = [state + start + stride * letter for letter in range(4)]
-    with loop(0, count, 4) as index:
-        at = _with_gap(index, stride)
-        i, x, y, z = (place[at] for place in places)
-        for place, row in zip(places[1:], rows, strict=True):
-            place[at] = row[0] * i + row[1] * x + row[2] * y + row[3] * z
+def _mapping(columns: list[list[int]]) -> Any:
+    """For maps whose first row is (1, 0, 0, 0), and whose others are 0 outside these columns."""
+
+    def apply(
+        state: Buffer, start: Index, count: Index, stride: Index, maps: Buffer, which: Index
+    ) -> None:
+        """The qubit of this stride, in 4 `count` values."""
+        rows = [
+            {j: maps.spread(which * 16 + (4 * i + j)) for j in used}
+            for i, used in enumerate(columns, 1)
+        ]
+        places = [state + start + stride * letter for letter in range(4)]
+        with loop(0, count, 4) as index:
+            at = _with_gap(index, stride)
+            values = [place[at] for place in places]
+            for place, row in zip(places[1:], rows, strict=True):
+                place[at] = reduce(add, [factor * values[j] for j, factor in row.items()])
+
+    return _emitted(apply)
+
+
+_map = _mapping([[_I, _X, _Y, _Z]] * 3)
+_map_about_x = _mapping([[_I, _X], [_Y, _Z], [_I, _Y, _Z]])  # a layer without the fields b
 
 
 @_emitted
@@ -108,7 +123,7 @@ def _map_everywhere(state: Array, stride: int, matrix: Array) -> None:
 
 
 @kernel
-def _layer(state: Array, starts: Array, partners: Array, turns: Array, maps: Array) -> None:
+def _layer(state: Array, starts: Array, partners: Array, turns: Array, maps: Array, tilted: Array) -> None:
     qubits = len(maps)
     leaf = min(len(state), 1 << 2 * _CACHED_QUBITS)
     for start in range(0, len(state), leaf):
@@ -125,8 +140,10 @@ def _layer(state: Array, starts: Array, partners: Array, turns: Array, maps: Arr
                     _couple(state, start, size >> 4, high, low, turns, link)
             if high == 1:
                 _map_last(state, start, size, maps, q)
-            else:
+            elif tilted[q]:
                 _map(state, start, size >> 2, high, maps, q)
+            else:
+                _map_about_x(state, start, size >> 2, high, maps, q)
 
 
 @inline
@@ -150,6 +167,7 @@ def advance(
     partners: Array,
     turns: Array,
     maps: Array,
+    tilted: Array,
     codes: Array,
     work: Array,
     kept: Array,
@@ -172,7 +190,7 @@ def advance(
                 _map_everywhere(state, 1 << 2 * (qubits - 1 - q), work)
         for node in range(kept.shape[1]):
             for _ in range(depth):
-                _layer(state, starts, partners, turns, maps)
+                _layer(state, starts, partners, turns, maps, tilted)
             for k in range(len(codes) if read[step] else 0):
                 kept[row, node, k] = state[codes[k]]
         row += read[step]

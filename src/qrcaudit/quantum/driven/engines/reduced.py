@@ -15,7 +15,8 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.driven.engines.base import BLOCK_BYTES, Stepper
-from qrcaudit.quantum.driven.engines.reduced_kernel import advance
+from qrcaudit.quantum.driven.engines.products import laid_out
+from qrcaudit.quantum.driven.engines.reduced_kernel import advance, weigh
 from qrcaudit.quantum.driven.engines.unitaries import (
     FLOPS,
     NEEDS_UNITARY,
@@ -55,9 +56,10 @@ class _Reduced(Stepper):
             images = unitary[:, columns]
             for number, basis in enumerate(self._outcomes.bases):
                 self._learn(node, number, in_basis(images, basis))
-        last = images[rows].T.reshape(1 << len(self._inputs), -1)
-        self._images = aligned((len(last), 2, last.shape[1]))
-        self._images[:, 0], self._images[:, 1] = last.real, last.imag
+        last = images[rows].T.reshape(1 << len(self._inputs), self._size, -1, self._size)
+        self._images = aligned((len(last), 2, last[0].size))
+        for parts, blocks in zip(self._images, last, strict=True):
+            parts[0], parts[1] = laid_out(blocks.real), laid_out(blocks.imag)
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -78,7 +80,7 @@ class _Reduced(Stepper):
         return evolving, cls._reading_cost(problem)
 
     def _blank(self) -> Array:
-        return aligned((self._size, self._size))
+        return np.empty((self._size, self._size))
 
     def _advance(
         self, state: Array, angles: Array, fresh: Array, read: Array
@@ -87,8 +89,7 @@ class _Reduced(Stepper):
         states = np.empty((rows, self._size, self._size))
         vectors = np.empty((rows + 1, len(self._images)), dtype=complex)
         step = self._inputs, self._kept, p.driven, p.back_action, self._images
-        work = aligned(5 * self._images.shape[2] + 3 * state.size)
-        advance(state, angles, fresh, read, *step, work, states, vectors)
+        advance(state, angles, fresh, read, *step, states, vectors)
         return states, vectors[:rows]
 
     @classmethod
@@ -114,7 +115,7 @@ class Heisenberg(_Reduced):
         _, kept, inputs = _sizes(problem)
         parts = 8 * inputs**2 * problem.nodes * string_count(problem)
         # One product reads a block. With few rows it would wait for memory.
-        return int(min(max(2**20 / (8 * kept**2), 128), 512, 1 + 2 * BLOCK_BYTES / parts))
+        return int(min(max(2**19 / (8 * kept**2), 128), 512, 1 + 2 * BLOCK_BYTES / parts))
 
     @classmethod
     def _reading_cost(cls, problem: Problem) -> Estimate:
@@ -127,58 +128,53 @@ class Heisenberg(_Reduced):
             operations=2 * forms * (kept**2 + 1),
             memory=8 * forms * (kept**2 + cls.block(problem)) + 4 * BLOCK_BYTES,
             row_seconds=forms * (2 * kept**2 / FLOPS + 2e-9),
-            setup_seconds=values * (products / FLOPS + 1e-8 * width**2 + 3e-5),
+            setup_seconds=values * (products / FLOPS + 1e-8 * width**2 + 1e-5),
         )
 
     def _prepare(self) -> None:
-        problem, count = self.problem, 1 << len(self._inputs)
-        self._pairs = np.triu_indices(count)
-        # Angles in one round leave ψ real, and then its imaginary terms need no forms.
-        self._skew = np.flatnonzero((self._pairs[0] != self._pairs[1]) & (problem.rounds > 1))
-        terms = len(self._pairs[0]) + len(self._skew)
-        self._forms = np.empty((terms, problem.nodes, int(string_count(problem)), self._size**2))
+        first, second = np.triu_indices(1 << len(self._inputs))
+        # A pair with b > c stands for an imaginary part. Angles in one round leave ψ real.
+        skew = (first != second) & (self.problem.rounds > 1)
+        self._pairs = np.append(first, second[skew]), np.append(second, first[skew])
+        values = self.problem.nodes, int(string_count(self.problem))
+        self._forms = np.empty((len(self._pairs[0]), *values, self._size, self._size))
 
     def _learn(self, node: int, basis: int, images: Array) -> None:
         count, size, (first, second) = 1 << len(self._inputs), self._size, self._pairs
-        halved = np.where(first == second, 0.5, 1.0)[:, None, None]
-        for place, form in self._operators(basis, images):
-            blocks = form.reshape(count, size, count, size)
-            upper, lower = blocks[first, :, second], blocks[second, :, first]
-            terms = self._forms[:, node, place]
-            terms[: len(first)] = (halved * (upper + lower)).reshape(len(first), -1)
-            if len(self._skew):
-                skew = (upper - lower)[self._skew].swapaxes(1, 2)
-                terms[len(first) :] = skew.reshape(len(skew), -1)
+        signs = np.sign(second - first)[:, None, None, None]
+        for places, forms in self._operators(basis, images):
+            blocks = forms.reshape(-1, count, size, count, size)
+            terms = blocks[:, first, :, second] + signs * blocks[:, second, :, first]
+            terms[first > second] = terms[first > second].swapaxes(2, 3)
+            self._forms[:, node, places] = terms
 
-    def _operators(self, basis: int, images: Array) -> Iterator[tuple[int, Array]]:
-        """M of U† O U for each wanted O, from the projector on some outcomes."""
+    def _operators(self, basis: int, images: Array) -> Iterator[tuple[Array, Array]]:
+        """M of U† O U for the wanted O, a few at a time, from projectors on sets of outcomes."""
         real, imaginary = images.real, images.imag
         left = np.stack([real, imaginary], axis=1)
         right = np.stack([real + imaginary, imaginary - real], axis=1)
-        outcomes, _, width = left.shape
-        if self._outcomes.groups is None:
-            for outcome in range(outcomes):
-                yield basis * outcomes + outcome, left[outcome].T @ right[outcome]
-            return
-        for place, mask in zip(*self._outcomes.groups[basis], strict=True):
-            odd = np.flatnonzero(np.bitwise_count(np.arange(outcomes) & mask) & 1)
-            form = left[odd].reshape(-1, width).T @ right[odd].reshape(-1, width)
-            form *= -2
-            form.flat[:: width + 1] += 1
-            yield place, form
+        outcomes, width = np.arange(len(images)), images.shape[1]
+        groups, batch = self._outcomes.groups, 1 + BLOCK_BYTES // (16 * images.size)
+        places, masks = groups[basis] if groups else (basis * len(images) + outcomes, outcomes)
+        for start in range(0, len(places), batch):
+            chosen = masks[start : start + batch, None]
+            if groups:  # a string is 1 - 2 (the projector on its odd outcomes)
+                chosen = np.nonzero(np.bitwise_count(outcomes & chosen) & 1)[1]
+            shape = len(places[start : start + batch]), -1, width
+            forms = left[chosen].reshape(shape).swapaxes(1, 2) @ right[chosen].reshape(shape)
+            if groups:
+                forms *= -2
+                forms.reshape(len(forms), -1)[:, :: width + 1] += 1
+            yield places[start : start + batch], forms
 
     def _readings(self, kept: tuple[Array, Array], seeds: Array | None) -> Array:
         states, vectors = kept
-        rows, (first, second) = len(states), self._pairs
-        products = vectors.take(first, axis=1) * vectors.take(second, axis=1).conj()
-        weights = products.real
-        if len(self._skew):
-            weights = np.concatenate([weights, products.imag[:, self._skew]], axis=1)
+        rows, bases = len(states), self.problem.bases
         parts = states.reshape(rows, -1) @ self._forms.reshape(-1, self._size**2).T
-        values = np.ascontiguousarray(weights)[:, None] @ parts.reshape(rows, len(self._forms), -1)
-        if self.problem.bases is None:
-            return values.reshape(rows * self.problem.nodes, -1)
-        return values.reshape(rows * self.problem.nodes, len(self.problem.bases), -1)
+        values = np.zeros((rows, parts.shape[1] // len(self._forms)))
+        weigh(parts, vectors, *self._pairs, values)
+        shape = rows * self.problem.nodes, *(() if bases is None else (len(bases),)), -1
+        return values.reshape(shape)
 
 
 class DensityMatrix(_Reduced):

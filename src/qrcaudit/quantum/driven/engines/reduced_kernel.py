@@ -5,7 +5,7 @@ For each state of the discarded qubits, let A + iB be that block of U (ψ ⊗ 1)
     M ← Σ R + Iᵀ,    R + iI = (A M + i B M)(A - iB)ᵀ
 
 R and I take three real products, so a step takes five where complex arithmetic takes eight.
-Matrices are laid out so that every product is leftᵀ right.
+The blocks are held transposed.
 """
 
 from math import cos, sin
@@ -13,39 +13,10 @@ from math import cos, sin
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.quantum.driven.engines.products import summed, times_each
 from qrcaudit.quantum.simd.jit import inline, kernel
-from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Register, emitted, loop
 
-_TILE_ROWS, _TILE_VECTORS = 4, 2
-_TILE_COLUMNS = _TILE_VECTORS * LANES
-_MOST_UNPACKED = 32  # BLAS copies its matrices into panels, which pays only beyond this size
 _MIRROR_TILE = 8
-
-
-@emitted
-def _tiles(out: Buffer, left: Buffer, right: Buffer, inner: Index, rows: Index, size: Index) -> None:
-    with loop(0, size, _TILE_COLUMNS) as column, loop(0, rows, _TILE_ROWS) as row:
-        zero = left.spread(0).filled(0.0)
-        sums = [[Register(zero) for _ in range(_TILE_VECTORS)] for _ in range(_TILE_ROWS)]
-        with loop(0, inner) as k:
-            vectors = [(right + k * size + column)[j * LANES] for j in range(_TILE_VECTORS)]
-            for i, line in enumerate(sums):
-                factor = (left + k * rows + row).spread(i)
-                for total, vector in zip(line, vectors, strict=True):
-                    total.add(factor * vector)
-        for i, line in enumerate(sums):
-            for j, total in enumerate(line):
-                (out + (row + i) * size + column)[j * LANES] = total.get()
-
-
-@kernel
-def _multiply(out: Array, left: Array, right: Array, rows: int) -> None:
-    """out = leftᵀ right, for flat matrices whose sides are powers of two."""
-    inner, size = len(left) // rows, len(out) // rows
-    if _TILE_COLUMNS <= rows <= _MOST_UNPACKED:
-        _tiles(out, left, right, inner, rows, size)
-    else:
-        np.dot(left.reshape(inner, rows).T, right.reshape(inner, size), out.reshape(rows, size))
 
 
 @kernel
@@ -122,14 +93,14 @@ def _evolve(state: Array, vector: Array, images: Array, work: Array) -> None:
             _accumulate(a, vector[k].real, images[k, 0], -vector[k].imag, images[k, 1])
             _accumulate(b, vector[k].real, images[k, 1], vector[k].imag, images[k, 0])
     flat = state.reshape(area)
-    _multiply(am, flat, a, size)
-    _multiply(bm, flat, b, size)
+    times_each(am, flat, a, size, real)
+    times_each(bm, flat, b, size, real)
     _combine(sums, 1.0, am, 1.0, bm)
-    _multiply(shared, sums, a, size)
+    summed(shared, sums, a, size)
     _combine(sums, 1.0, b, -1.0, a)
-    _multiply(real, bm, sums, size)
+    summed(real, bm, sums, size)
     _combine(sums, 1.0, a, 1.0, b)
-    _multiply(imaginary, am, sums, size)
+    summed(imaginary, am, sums, size)
     # Dividing by the trace keeps rounding errors from adding up over a long series.
     trace = 0.0
     for i in range(0, area, size + 1):
@@ -154,13 +125,13 @@ def advance(
     driven: Array,
     back_action: Array,
     images: Array,
-    work: Array,
     states: Array,
     vectors: Array,
 ) -> None:
     """Keep M and ψ at the start of each step that is read. `vectors` has a spare row."""
     size, row = len(state), 0
     flat, saved = state.reshape(state.size), states.reshape(len(states), state.size)
+    work = np.empty(5 * images.shape[2] + 3 * state.size)
     for step in range(len(angles)):
         for k in range(len(flat) if fresh[step] else 0):
             flat[k] = k == 0
@@ -180,3 +151,16 @@ def advance(
             x, y, z = back_action[q, 0], back_action[q, 1], back_action[q, 2]
             if min(x, y, z) < 1:
                 _mix(state, size >> place + 1, z, 0.0, x, y)
+
+
+@kernel
+def weigh(parts: Array, vectors: Array, first: Array, second: Array, out: Array) -> None:
+    """Add each pair's part times ψ_b conj(ψ_c): its real part, or for b > c its imaginary one."""
+    width = out.shape[1]
+    for row in range(len(out)):
+        for pair in range(len(first)):
+            b, c = first[pair], second[pair]
+            product = vectors[row, b] * vectors[row, c].conjugate()
+            weight = product.imag if b > c else product.real
+            for k in range(width):
+                out[row, k] += weight * parts[row, np.uint64(pair * width + k)]

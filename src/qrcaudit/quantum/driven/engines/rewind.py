@@ -7,15 +7,15 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.driven.engines.base import DrivenEngine
 from qrcaudit.quantum.driven.engines.table import DrivenEngines
 from qrcaudit.quantum.driven.problem import Problem
+from qrcaudit.quantum.driven.settings import MAX_REWIND, whole
 from qrcaudit.quantum.engine import Estimate
-from qrcaudit.quantum.ising.engines.splitting import checked_option
 
 _STEPS = 2
 
 
 def _exact_engine(problem: Problem, steps: Any = _STEPS) -> tuple[Any, Problem]:
     """The cheapest for the shortened problem. The reservoir's own choice refuses what is large."""
-    steps = checked_option("steps", steps)
+    steps = whole(steps, "The engine option steps", MAX_REWIND)
     short = replace(problem, rewind=min(steps, problem.rewind or steps))
     best = DrivenEngines()._best([short], "auto", {})
     assert best is not None  # the Pauli basis takes any layers, and the others any exact evolution
