@@ -27,6 +27,7 @@ TARGETS = {  # times the expert's speed
     **{"digital-6": 4.0, "digital-8": 6.0, "digital-10": 6.0},
 }
 LARGE = ("digital-12", "analog-12", "million")
+_AMPLE_SECONDS = 2.5
 Method = Callable[[np.ndarray], np.ndarray]
 
 
@@ -71,13 +72,14 @@ class Stopwatch:
         while True:
             self.many = self._time(self.steps)
             spent = self.many - self.one
-            if self.steps == STEPS or spent > 0.6 * enough:
+            if self.steps == STEPS or spent > min(0.6 * enough, _AMPLE_SECONDS):
                 return
             self.steps = min(STEPS, int(1 + self.steps * enough / max(spent, enough / 16)))
 
-    def repeat(self) -> None:
-        self.one = min(self.one, self._time(1))
-        self.many = min(self.many, self._time(self.steps))
+    def repeat(self, seconds: float) -> None:
+        for _ in range(1 + int(seconds / (self.one + self.many))):
+            self.one = min(self.one, self._time(1))
+            self.many = min(self.many, self._time(self.steps))
 
     @property
     def microseconds(self) -> float:
@@ -91,7 +93,7 @@ def compare(name: str, methods: dict[str, Callable], seconds: float, rounds: int
     for _ in range(rounds - 1):
         for key, watch in watches.items():
             if key in ("ours", "expert") or watch.many < 3 * seconds:
-                watch.repeat()
+                watch.repeat(seconds)
     truth, deviation = watches["ours"].features, 0.0
     for watch in watches.values():
         shared = min(len(truth), watch.steps)

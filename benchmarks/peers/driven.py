@@ -109,7 +109,11 @@ def _analog(system: System, angles: Array) -> Array:
     pieces = np.einsum("aibj->biaj", unitary.reshape(2, half, 2, half)).reshape(2, -1)
     pieces = np.ascontiguousarray(pieces).view(float)
     kraus, adjoint, image = np.empty((3, half, 2 * half), complex)
-    flat, tall, tall_image = kraus.view(float).ravel(), kraus.reshape(-1, half), image.reshape(-1, half)
+    flat, tall, tall_image = (
+        kraus.view(float).ravel(),
+        kraus.reshape(-1, half),
+        image.reshape(-1, half),
+    )
     history, features = np.zeros((min(_BATCH, len(angles)) + 1, half, half), complex), []
     history[0, 0, 0] = 1
     for kets in np.split(_inputs(angles), range(_BATCH, len(angles), _BATCH)):
@@ -138,12 +142,12 @@ def _digital(system: System, angles: Array) -> Array:
     rho[0], populations = 1, np.empty((len(angles), system.nodes, 2**n))
     for ket, seen in zip(_inputs(angles), populations, strict=True):
         parts = rho.reshape(4, -1)
-        np.multiply(np.outer(ket, ket).reshape(4, 1), parts[0] + parts[3], out=parts)
+        np.multiply((ket[:, None] * ket).reshape(4, 1) + 0j, parts[0] + parts[3], out=parts)
         for node in range(system.nodes):
             for _ in range(system.layers):
                 rho *= factors
                 for block in blocks:  # the leading digits come out last
-                    np.dot(rho.reshape(len(block), -1).T, block, spare.reshape(-1, len(block)))
+                    np.matmul(rho.reshape(len(block), -1).T, block, spare.reshape(-1, len(block)))
                     rho, spare = spare, rho
             seen[node] = rho.real[3 * spaced]
     return (populations @ signs.T).reshape(len(angles), -1)
@@ -178,4 +182,6 @@ def aer(system: System, angles: Array) -> Array:
             series.save_probabilities(list(range(n))[::-1], label=labels[-1])
     simulator = AerSimulator(method="density_matrix", noise_model=errors, max_parallel_threads=1)
     saved = simulator.run(series, shots=1).result().data()
-    return (np.array([saved[label] for label in labels]) @ system.signs().T).reshape(len(angles), -1)
+    return (np.array([saved[label] for label in labels]) @ system.signs().T).reshape(
+        len(angles), -1
+    )

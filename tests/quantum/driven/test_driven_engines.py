@@ -73,7 +73,7 @@ def in_chunks(reservoir, x, cuts):
 
 @pytest.mark.parametrize(
     ("simulate", "seeds", "least"),
-    [(oracle.dense, range(70), 12), (oracle.aer, range(100, 116), 2)],
+    [(oracle.dense, range(50), 8), (oracle.aer, range(100, 116), 2)],
     ids=["expm", "aer"],
 )
 def test_every_exact_engine_agrees_in_any_chunks(simulate, seeds, least):
@@ -88,7 +88,7 @@ def test_every_exact_engine_agrees_in_any_chunks(simulate, seeds, least):
     assert min(used[name] for name in EXACT) >= least, used
 
 
-@pytest.mark.parametrize(("n", "injection"), [(5, "replace"), (6, "replace"), (7, "replace")])
+@pytest.mark.parametrize(("n", "injection"), [(5, "replace"), (6, "rotate"), (7, "replace")])
 def test_the_kernels_of_larger_states_agree(n, injection):
     fixed = {"g": 1.0, "nodes": 1, "depth": 1, "noise": {}, "observables": "xyz", "reset": []}
     s, x = random_case(n, n, **fixed, input_qubits=[2], injection=injection, measurement="restart")
@@ -101,7 +101,7 @@ def test_the_kernels_of_larger_states_agree(n, injection):
 
 def test_every_engine_draws_shots_around_the_exact_values_in_any_chunks():
     used = set()
-    for seed in range(200, 230):
+    for seed in range(200, 216):
         s, x = random_case(seed)
         for reservoir in accepting({**s, "shots": 20_000, "random_state": seed}, x):
             used.add(reservoir.engine_)

@@ -125,7 +125,9 @@ def test_shots_have_the_right_means_and_covariances(settings, gains, count):
     mean = {0: 1.0, **dict(zip(masks, exact, strict=True))}
     gain = [np.prod([gains[q] for q in range(3) if mask >> q & 1]) for mask in range(8)]
     read = masks[:count]
-    expected = np.array([[gain[a & b] * mean[a ^ b] - mean[a] * mean[b] for a in read] for b in read])
+    expected = np.array(
+        [[gain[a & b] * mean[a ^ b] - mean[a] * mean[b] for a in read] for b in read]
+    )
     drawn = small(x, **settings, observables=names[:count], shots=shots).transform(x)
     spread = np.sqrt(expected.diagonal())
     errors = (drawn - exact[:count]) * np.sqrt(shots) / spread
@@ -216,6 +218,11 @@ def test_run_refuses_bad_steps_and_foreign_states():
     for state in np.eye(4), *(other.run(X, None)[1] for other in others):
         with pytest.raises(InputError, match="state"):
             reservoir.run(X, state)
+
+
+def test_features_that_cannot_fit_are_refused():
+    with pytest.raises(InputError, match="`run` in chunks"):
+        small(nodes=1000, copies=100).transform(np.zeros((10**7, 1)))
 
 
 def test_the_family_builds_the_whole_ladder():

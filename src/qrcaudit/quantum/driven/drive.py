@@ -25,9 +25,7 @@ class Inputs:
     qubits: int
 
     @classmethod
-    def fit(
-        cls, X: Array, qubits: int, targets: Array, scale: Any, feedback: Any
-    ) -> "Inputs":
+    def fit(cls, X: Array, qubits: int, targets: Array, scale: Any, feedback: Any) -> "Inputs":
         encoding = Encoding.fit("angle", X, len(targets), None, scale, 0)
         if len(targets) > X.shape[1]:
             sources = np.arange(len(targets)).reshape(1, 1, -1) % X.shape[1]

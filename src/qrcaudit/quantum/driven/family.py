@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from qrcaudit.core.fitting import Settings, Space, without
 from qrcaudit.core.plan import PRODUCT_STATE, ModelSpec
-from qrcaudit.quantum.family import ENGINE_SETTINGS, Family, Setup, Surrogate
+from qrcaudit.quantum.family import ENGINE_SETTINGS, Family, Setup, Surrogate, angle_space
 
 _MEASUREMENT = ("measurement", "rewind", "strength")
 _OWN_SETTING = {"rewind": "rewind", "online": "strength"}
@@ -23,11 +23,8 @@ class DrivenIsingFamily(Family):
     shares = ("qubits",)
 
     def space(self, params: Settings) -> Space:
-        return {
-            "input_scale": {"log": [0.05, 1.2]},
-            "time": {"log": [0.5, 8.0]},
-            "fields": {"log": [0.2, 3.0]},
-        }
+        """A searched field is the same on all qubits."""
+        return {**angle_space(params), "time": {"log": [0.5, 8.0]}, "fields": {"log": [0.4, 3.0]}}
 
     def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
         return {**params, "g": 0.0}, tune

@@ -4,9 +4,10 @@
     rewind    The same, from W steps back. The memory ends there.
     online    One run a shot and setting, measured weakly after every step.
 
-A weak measurement of strength γ returns v = s + ξ/γ for a qubit whose sign is s, where ξ is standard
-normal. It shrinks the other two components of the qubit's Bloch vector by exp(-γ²/2) (Mujal and
-others, npj Quantum Inf. 9, 16, 2023). A string's shot is the product of its qubits' v, so that
+A weak measurement of strength γ returns v = s + ξ/γ for a qubit whose sign is s, where the
+pointer's noise ξ is standard normal. It shrinks the other two components of the Bloch vector by
+exp(-γ²/2) (Mujal and others, npj Quantum Inf. 9, 16, 2023). A string's shot is the product of its
+qubits' v, so that
 
     Cov(A, B) = (1 + 1/γ²)^|A ∩ B| <A B> - <A> <B>.
 

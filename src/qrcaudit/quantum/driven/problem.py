@@ -62,7 +62,7 @@ class Problem(StaticProblem):
     def uncoupled_maps(self) -> Array:
         """What a whole slice does to each qubit when the couplings are 0."""
         if self.depth is None:
-            return _rotations(self.time * sum(self._generators()))
+            return _rotations(self.time * np.add(*self._generators()))
         return np.linalg.matrix_power(self.layer_maps(), self.depth)
 
     def _generators(self) -> list[Array]:

@@ -30,6 +30,8 @@ from qrcaudit.quantum.qubits.measurement import MAX_SHOTS, Measurement
 from qrcaudit.quantum.reservoir import Reservoir
 from qrcaudit.quantum.select import Choice
 
+_QUICK_SECONDS = 1e-3
+
 
 @dataclass(frozen=True, eq=False)
 class State:
@@ -148,10 +150,12 @@ class DrivenIsingReservoir(Reservoir):
             now = self._advance(x[block], now, out)
 
         shape = len(x), self._copies * self._width
-        if len(x) != 1:
-            features = rows.map_rows(fill, shape, self._block, 1, self.estimate_.memory)
-        else:  # a closed loop cannot afford to set the number of BLAS threads at every step
+        if len(x) == 1 and state is not None and self.estimate_.row_seconds < _QUICK_SECONDS:
+            # A closed loop cannot afford to limit the threads of BLAS at every step.
             fill(slice(None), features := np.empty(shape))
+        else:
+            settings.check_room(*shape)
+            features = rows.map_rows(fill, shape, self._block, 1, self.estimate_.memory)
         return features, now
 
     def device_steps(

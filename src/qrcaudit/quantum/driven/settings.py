@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qrcaudit.core import machine
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.driven.drive import qubit_list
@@ -16,6 +17,7 @@ from qrcaudit.quantum.parameters import choice, numbers, whole_or_none
 from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits import observables
 from qrcaudit.quantum.qubits.noise import make_noise
+from qrcaudit.quantum.rows import SURELY_FITS
 
 if TYPE_CHECKING:
     from qrcaudit.quantum.driven.reservoir import DrivenIsingReservoir
@@ -46,6 +48,17 @@ def steps(x: Any, inputs: int) -> Array:
     if not np.isfinite(array).all():
         raise InputError("x holds NaN or infinity. Give a finite input for every step.")
     return array.astype(float, copy=False)
+
+
+def check_room(count: int, features: int) -> None:
+    """The usual advice, to transform fewer rows at once, would restart the series each time."""
+    needed = 8 * count * features
+    if needed > SURELY_FITS and needed > machine.memory_bytes():
+        raise InputError(
+            f"{count:,} steps of {features:,} features need {machine.show_bytes(needed)}, and "
+            f"this machine has {machine.show_bytes(machine.memory_bytes())}. Give the series to "
+            "`run` in chunks, each with the state that the one before returned."
+        )
 
 
 def count_qubits(given: "DrivenIsingReservoir") -> int:
@@ -81,7 +94,9 @@ def scheme(given: "DrivenIsingReservoir") -> tuple[int | None, float | None]:
     name = choice(given.measurement, "measurement", SCHEMES)
     for setting, owner, example in (("rewind", "rewind", 10), ("strength", "online", 1.0)):
         if getattr(given, setting) is None and name == owner:
-            raise InputError(f"measurement={name!r} needs a {setting}, such as {setting}={example}.")
+            raise InputError(
+                f"measurement={name!r} needs a {setting}, such as {setting}={example}."
+            )
         if getattr(given, setting) is not None and name != owner:
             raise InputError(
                 f"{setting} belongs to measurement={owner!r}, and this is measurement={name!r}. "

@@ -34,7 +34,7 @@ class DrivenEngine(Engine[Problem]):
         """
 
     def _with_history(self, angles: Array, state: Array | None) -> tuple[Array, Array]:
-        """When rewinding, the state is the latest angles: all that count now, and the next state."""
+        """A rewind's state is its latest angles. Gives those with the new ones, and the next."""
         window = self.problem.rewind or 1
         if state is not None:
             check_state(state.shape, (min(len(state), window - 1), *angles.shape[1:]))

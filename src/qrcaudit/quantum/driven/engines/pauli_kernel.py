@@ -123,7 +123,9 @@ def _map_everywhere(state: Array, stride: int, matrix: Array) -> None:
 
 
 @kernel
-def _layer(state: Array, starts: Array, partners: Array, turns: Array, maps: Array, tilted: Array) -> None:
+def _layer(
+    state: Array, starts: Array, partners: Array, turns: Array, maps: Array, tilted: Array
+) -> None:
     qubits = len(maps)
     leaf = min(len(state), 1 << 2 * _CACHED_QUBITS)
     for start in range(0, len(state), leaf):

@@ -53,7 +53,7 @@ def _tiles(
 
 @kernel
 def times_each(out: Array, square: Array, blocks: Array, size: int, spare: Array) -> None:
-    """squareᵀ times each block. The square is flat, by rows; `out` is laid out as the blocks are."""
+    """squareᵀ times each block, laid out as the blocks are. The square is flat, by rows."""
     columns = len(blocks) // size
     if _PANEL <= size <= _LARGEST_IN_PANELS:
         for column in range(0, size, _PANEL):

@@ -214,6 +214,7 @@ class DensityMatrix(_Reduced):
         for row, (state, vector) in enumerate(zip(*kept, strict=True)):
             for read, images in enumerate(self._reads.reshape(-1, inputs, entries)):
                 image = (vector @ images).reshape(self._size, -1)
-                sums = np.vecdot((state.T @ image.view(float)).view(complex), image, axis=0)
-                found[row, read] = sums.real + sums.imag
+                product = (state.T @ image.view(float)).view(complex)
+                sums = np.einsum("jo,jo->o", product, np.conjugate(image, out=image))
+                found[row, read] = sums.real - sums.imag
         return self._outcomes.readings(found.reshape(-1, bases, found.shape[2]))

@@ -46,6 +46,7 @@ class MeanField(Stepper):
         self._reader = _Reader(problem)
         links = csr_array(2 * (problem.couplings + problem.couplings.T))
         self._links = links.indptr.astype(np.intp), links.indices.astype(np.intp), links.data
+        order: Array
         if not problem.coupled:
             lengths, maps, order = [0.0], [problem.uncoupled_maps()], np.zeros(1)
         elif problem.depth:
@@ -53,7 +54,7 @@ class MeanField(Stepper):
             order = np.zeros(problem.depth)
         else:
             distinct, order = np.unique(stages(problem), axis=0, return_inverse=True)
-            lengths, maps = distinct[:, 0], [problem.local_maps(*each) for each in distinct]
+            lengths, maps = list(distinct[:, 0]), [problem.local_maps(*each) for each in distinct]
         self._stages = order.astype(np.intp).ravel(), np.array(lengths), np.array(maps)
 
     @classmethod
@@ -66,7 +67,7 @@ class MeanField(Stepper):
         count, stage = 1, _MAP * qubits
         if problem.coupled:
             count = stage_count(problem)
-            stage += 4 * np.count_nonzero(problem.couplings) + qubits * (_TRIGONOMETRY + 6)
+            stage += 4 * int(np.count_nonzero(problem.couplings)) + qubits * (_TRIGONOMETRY + 6)
         inputs = problem.rounds * np.count_nonzero(problem.driven) * (_TRIGONOMETRY + 6)
         operations = float(inputs + nodes * count * stage)
         memory = 3.0 * BLOCK_BYTES + 64 * nodes * qubits + 200.0 * count
