@@ -40,7 +40,11 @@ def random_case(seed, n=None, **fixed):
         "measurement": pick("restart", "rewind", "rewind", "online"),
         **fixed,
     }
-    if s["depth"] and rng.random() < 0.4 and "noise" not in fixed:
+    symmetric = seed % 5 == 4 and not fixed  # chance alone seldom gives the plainest protocol
+    if symmetric:
+        s |= {"hamiltonian": "zz+x", "injection": "replace", "reset": [], "longitudinal": [0] * n}
+        s |= {"input_qubits": s["input_qubits"][:1], "observables": pick("z", "z+zz", "weight-2")}
+    elif s["depth"] and rng.random() < 0.4 and "noise" not in fixed:
         s["noise"] |= {k: 0.2 * rng.random(n) for k in ("damping", "dephasing", "depolarizing")}
     if s["measurement"] == "rewind":
         s.setdefault("rewind", pick(1, 2, 3))
@@ -52,7 +56,7 @@ def random_case(seed, n=None, **fixed):
     if rng.random() < 0.3:
         shape = n, s["nodes"] * width(s["observables"], n)
         s["feedback"] = rng.normal(size=shape) * (rng.random((n, 1)) < 0.7) / 3
-    return s, rng.uniform(-3, 3, (STEPS, pick(1, 1, 2, 5)))
+    return s, rng.uniform(-3, 3, (STEPS, 1 if symmetric else pick(1, 1, 2, 5)))
 
 
 def accepting(s, x):
@@ -73,7 +77,7 @@ def in_chunks(reservoir, x, cuts):
 
 @pytest.mark.parametrize(
     ("simulate", "seeds", "least"),
-    [(oracle.dense, range(50), 8), (oracle.aer, range(100, 116), 2)],
+    [(oracle.dense, range(60), 8), (oracle.aer, range(100, 116), 2)],
     ids=["expm", "aer"],
 )
 def test_every_exact_engine_agrees_in_any_chunks(simulate, seeds, least):
@@ -94,7 +98,7 @@ def test_the_kernels_of_larger_states_agree(n, injection):
     s, x = random_case(n, n, **fixed, input_qubits=[2], injection=injection, measurement="restart")
     expected = oracle.features(s, x[:3])
     reservoirs = list(accepting(s, x))
-    assert len(reservoirs) == 3
+    assert len(reservoirs) >= 3
     for reservoir in reservoirs:
         assert np.abs(reservoir.transform(x[:3]) - expected).max() < 1e-10, reservoir.engine_
 
@@ -110,7 +114,7 @@ def test_every_engine_draws_shots_around_the_exact_values_in_any_chunks():
             # The oracle is fed the measured features, so that their noise does not add up.
             assert np.abs(found - oracle.features(s, x, measured=found)).max() < 5 * spread
             assert np.abs(in_chunks(reservoir, x, [1, 2]) - found).max() < 1e-12
-    assert used == set(EXACT)
+    assert used == set(EXACT) - {"parity"}  # which gives no outcomes
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -12,6 +12,7 @@ class DrivenEngines(IsingEngines):
     engines: ClassVar = {
         "product": "spins:Product",
         "heisenberg": "reduced:Heisenberg",
+        "parity": "parity:Parity",
         "density-matrix": "reduced:DensityMatrix",
         "pauli-basis": "pauli_basis:PauliBasis",
         "statevector": "statevector:StateVector",
