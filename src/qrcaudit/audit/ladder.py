@@ -19,6 +19,8 @@ from qrcaudit.targets.metrics import METRICS
 _QUESTIONS = {
     "linear": ("Does it beat a linear model on the same inputs?",) * 2,
     "entanglement": ("Does it beat itself without entanglement?",) * 2,
+    "memory": ("Does it beat itself with its state wiped at each step, and a classical window?",)
+    * 2,
     "matched": (
         "Does it beat this classical feature map of the same width?",
         "Does it beat these {} classical feature maps of the same width?",

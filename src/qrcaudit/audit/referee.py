@@ -17,6 +17,7 @@ from qrcaudit.audit.findings import Finding, finding
 from qrcaudit.audit.forecasts import forecast_analyses
 from qrcaudit.audit.history import read_history
 from qrcaudit.audit.ladder import Answer, ladder
+from qrcaudit.audit.memory import cost_analyses
 from qrcaudit.audit.notices import Notice, notices
 from qrcaudit.audit.parity import Parity
 from qrcaudit.audit.policies import paper_analyses, published_rulings
@@ -144,6 +145,7 @@ def _audit(evidence: Evidence, rule: Rule) -> Audit:
         *paper_analyses(context),
         *probe_analyses(context),
         *surrogate_analyses(context, findings),
+        *cost_analyses(context),
         *shots_analyses(context, findings),
     ]
     return Audit(

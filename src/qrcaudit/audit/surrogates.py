@@ -6,6 +6,7 @@ from statistics import fmean
 from qrcaudit.audit.analysis import Analysis, Context, Row
 from qrcaudit.audit.cases import Case
 from qrcaudit.audit.findings import Finding
+from qrcaudit.audit.memory import memory_diagnostics
 from qrcaudit.audit.phrases import size
 from qrcaudit.audit.scores import mean_cost
 from qrcaudit.core.plan import Cell
@@ -157,8 +158,10 @@ def _diagnostics(context: Context) -> Analysis:
             name,
             title,
             not_run="It needs diagnostics = true under [quantum], and a simulated reservoir of at "
-            "most 12 qubits. A circuit must also measure every qubit that it uses, and be short: "
-            "about 500 gates on 12 qubits.",
+            "most 12 qubits, or 9 with memory. A circuit must also measure every qubit that it "
+            "uses, and be short: about 500 gates on 12 qubits.",
         )
+    if "recall" in tables:
+        return memory_diagnostics(dict(tables))
     summary = "These describe the reservoir that the first replicate chose, on validation rows."
     return Analysis(name, title, [summary], dict(tables))

@@ -20,6 +20,7 @@ Space = dict[str, dict[str, list[Any]]]
 TREATMENT = "columns taken"
 # The settings of a window: how many steps a model without memory is shown, and how far apart.
 LAGS, STRIDE = WINDOW = ("lags", "stride")
+FEATURE_LAGS = "feature_lags"  # the steps whose features the readout sees side by side
 
 
 def without(values: Settings, *names: str) -> Settings:

@@ -13,6 +13,9 @@ CANDIDATE = "quantum"
 PRODUCT_STATE = "product-state"  # the control that keeps interaction, but no entanglement
 # The forecast that nothing changes, as a linear model and as a practical one.
 PERSISTENCE, NO_CHANGE = UNFITTED = ("persistence", "no-change")
+# The controls of the claim memory: a reservoir's state is wiped at each step, and in its place it
+# gets a window of its inputs, or its readout a window of its features.
+WIPED, WIPED_FEATURES = MEMORY_CONTROLS = ("wiped", "wiped-features")
 SHIFTED = " (shifted)"
 # The stages that may follow a tuning task. The audit says which it needs.
 APPEAL, SHARED_APPEAL, SOFTMAX = "appeal", "shared appeal", "softmax"

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from qrcaudit.core.errors import InputError, suggest
 
-Claim = Literal["linear", "entanglement", "matched", "practical", "beyond-simulation"]
+Claim = Literal["linear", "entanglement", "memory", "matched", "practical", "beyond-simulation"]
 Policy = Literal["calibrated", "parity-locked", "certified-regimes", "simulability-aware"]
 
 CLAIMS: tuple[str, ...] = get_args(Claim)

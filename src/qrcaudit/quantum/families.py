@@ -3,13 +3,14 @@
 from typing import Any
 
 from qrcaudit.quantum.circuit.family import CircuitFamily
+from qrcaudit.quantum.driven.family import DrivenIsingFamily
 from qrcaudit.quantum.family import Family
 from qrcaudit.quantum.ising.family import IsingFamily
 from qrcaudit.quantum.rydberg.family import RydbergFamily
 
 CIRCUITS = CircuitFamily()  # runs any model that is neither a name nor an estimator
 FAMILIES: dict[str, Family] = {
-    each.path: each for each in (IsingFamily(), RydbergFamily(), CIRCUITS)
+    each.path: each for each in (IsingFamily(), RydbergFamily(), DrivenIsingFamily(), CIRCUITS)
 }
 NAMED = {family.name: family for family in FAMILIES.values() if family.name}
 

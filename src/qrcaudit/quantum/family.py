@@ -10,8 +10,8 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import TREATMENT, Array, Settings, Space, without
-from qrcaudit.core.plan import PRODUCT_STATE, ModelSpec
+from qrcaudit.core.fitting import FEATURE_LAGS, TREATMENT, Array, Settings, Space, without
+from qrcaudit.core.plan import PRODUCT_STATE, WIPED, WIPED_FEATURES, ModelSpec
 from qrcaudit.data.columns import SAME_WIDTH, UNTOUCHED, starts
 
 if TYPE_CHECKING:
@@ -60,6 +60,11 @@ class Family(ABC):
     def reservoir(self) -> Any:
         return resolve_name(self.home)
 
+    @property
+    def remembers(self) -> bool:
+        """Whether its reservoir carries a state from step to step, through `run`."""
+        return WIPED in self.controls
+
     def revision(self, params: Settings) -> int:
         """Calibrations have a revision of their own, which only the tasks that use one take."""
         noise = params.get("noise")
@@ -79,6 +84,12 @@ class Family(ABC):
 
     def control(self, kind: str, model: ModelSpec) -> ModelSpec:
         """One of `controls`. It is tuned for itself, also where the reservoir's scale is fixed."""
+        if kind == WIPED:  # the caller puts the window around it
+            return self.wiped(model, fed_back=False)
+        if kind == WIPED_FEATURES:
+            wiped, lags = self.wiped(model, fed_back=True), {FEATURE_LAGS: {"log-int": [4, 64]}}
+            wider = wiped.appeal_space and {**wiped.appeal_space, **lags}
+            return replace(wiped, tune={**wiped.tune, **lags}, appeal_space=wider)
         if kind == PRODUCT_STATE:
             params = {**without(model.params, *ENGINE_SETTINGS), "engine": "mean-field"}
             return self.in_one_space(
@@ -99,6 +110,14 @@ class Family(ABC):
         }
         wider = None if free.items() <= model.tune.items() else {**model.tune, **free}
         return replace(model, params=params, appeal_space=wider)
+
+    def wiped(self, model: ModelSpec, *, fed_back: bool) -> ModelSpec:
+        """Started afresh at every step. Feedback is classical memory, which it may keep."""
+        raise NotImplementedError
+
+    def window_columns(self, qubits: int, inputs: int) -> int:
+        """The inputs that the wiped reservoir takes at once."""
+        return max(qubits, inputs)
 
     def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
         """With the interactions, or all of the evolution, taken out."""

@@ -14,6 +14,8 @@ _DRAWN_BY = {
     "forecasts": "forecasts",
     "imitation": "surrogates",
     "scaling": "surrogates",
+    "measurement": "memory",
+    "memory": "memory",
     "shots": "shots",
     "diagnostics": "diagnostics",
     "probes": "probes",

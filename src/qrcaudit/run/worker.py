@@ -13,6 +13,7 @@ from qrcaudit.core.fitting import Array, Fit, Fold, Settings, Trial
 from qrcaudit.core.keys import fingerprint, key_of, seed_for
 from qrcaudit.core.plan import APPEAL, SOFTMAX, Outcome, Task
 from qrcaudit.data.columns import Treated
+from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.quantum.qubits.measurement import shared_distributions
 from qrcaudit.readout.appeal import Appeal
 from qrcaudit.readout.driver import driver_for
@@ -93,10 +94,13 @@ def _tune(task: Task, job: Job, fold: Treated) -> Fit:
 
 def _diagnose(task: Task, job: Job, fold: Treated) -> Fit:
     from qrcaudit.run.diagnosis import diagnose
+    from qrcaudit.run.memory_diagnosis import diagnose_memory
 
     chosen = job.earlier[task.key].chosen.settings
-    shown = driver_for(
-        fold.fold(chosen), None, task.model.params | chosen, task.model.window
-    ).flat()
-    tables = diagnose(shown, _builder(task, job), chosen, task)
+    inputs, build = fold.fold(chosen), _builder(task, job)
+    if FAMILIES[task.model.path].remembers:
+        tables = diagnose_memory(inputs, build(chosen), task.seed)
+    else:
+        shown = driver_for(inputs, None, task.model.params | chosen, task.model.window).flat()
+        tables = diagnose(shown, build, chosen, task)
     return Fit((), 0, True, (), None, None, tables=tables)

@@ -18,6 +18,7 @@ MOST_TASKS = 1_000_000
 # The reservoirs' own limits. Importing them from there would load the simulators.
 LARGEST = {
     "ising": {"qubits": 400, "depth": 100_000, "shots": 10**9},
+    "driven-ising": {"shots": 10**9},
     "rydberg": {"shots": 10**9},
     "qasm": {"shots": 10**9},
 }

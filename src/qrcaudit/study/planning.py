@@ -41,6 +41,7 @@ from qrcaudit.study.models.build import UserCode
 from qrcaudit.study.models.candidates import Candidate, Simulated
 from qrcaudit.study.models.counted import Counted
 from qrcaudit.study.models.device import Device
+from qrcaudit.study.models.device_cost import device_cost
 from qrcaudit.study.models.dry_run import shared_between
 from qrcaudit.study.models.goal import Goal
 from qrcaudit.study.models.measured import CAVEATS, Measured, measured_sizes
@@ -266,11 +267,11 @@ class _Planner:
             }
             if dataset.timeline:
                 known["horizon"] = fold.horizon
+            if candidate.family and candidate.family.remembers:
+                known["device"] = device_cost(candidate, fold, inputs, work.code)
             if isinstance(maker, Counted) and settings.get("shots") == "all":
                 known["shots_available"] = (candidate.shots or 0) // len(maker.counts)
-            diagnostics = (
-                self._diagnostics(candidate, arms[0]) if not METRICS[budget.metric].scalar else ()
-            )
+            diagnostics = self._diagnostics(candidate, arms[0])
             cell = Cell(
                 dataset.name,
                 cell_label(axes),
@@ -298,6 +299,8 @@ class _Planner:
         wanted = self.study.quantum.diagnostics
         if not (wanted and family and family.diagnosable(candidate.model.params, qubits)):
             return ()
+        if METRICS[self.budget.metric].scalar and not family.remembers:
+            return ()  # the static diagnostics score single rows
         first = arm.keys[0]
         fitting = self.work.estimates[first]
         expected = TaskEstimate(0.3 + 2e-4 * 2**qubits + fitting.seconds, fitting.memory + 2e8)

@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import ClassVar
 
 from qrcaudit.core.fitting import Settings, Space, without
-from qrcaudit.core.plan import PRODUCT_STATE, ModelSpec
+from qrcaudit.core.plan import MEMORY_CONTROLS, PRODUCT_STATE, ModelSpec
 from qrcaudit.quantum.family import ENGINE_SETTINGS, Family, Setup, Surrogate, angle_space
 
 _MEASUREMENT = ("measurement", "rewind", "strength")
+_MOST_DIAGNOSED_QUBITS = 9
 _OWN_SETTING = {"rewind": "rewind", "online": "strength"}
 
 
@@ -15,7 +16,7 @@ class DrivenIsingFamily(Family):
     name = "driven-ising"
     path = "qrcaudit.quantum.driven:DrivenIsingReservoir"
     home = "qrcaudit.quantum.driven.reservoir:DrivenIsingReservoir"
-    controls = ("non-entangling", PRODUCT_STATE)
+    controls = ("non-entangling", PRODUCT_STATE, *MEMORY_CONTROLS)
     surrogates: ClassVar = {
         "mean-field": Surrogate(),
         "rewind": Surrogate("steps", (2, 4), drops=_MEASUREMENT),
@@ -29,9 +30,8 @@ class DrivenIsingFamily(Family):
     def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
         return {**params, "g": 0.0}, tune
 
-    def wiped(self, model: ModelSpec) -> ModelSpec:
-        """The same reservoir, started afresh at every step. Its inputs can be a window of lags."""
-        dropped = (*_MEASUREMENT, *ENGINE_SETTINGS, "input_qubits")
+    def wiped(self, model: ModelSpec, *, fed_back: bool) -> ModelSpec:
+        dropped = (*_MEASUREMENT, *ENGINE_SETTINGS, *("input_qubits", "feedback") * (not fed_back))
         params = {**without(model.params, *dropped), "measurement": "rewind", "rewind": 1}
         return self.in_one_space(replace(model, tune=without(model.tune, *dropped)), params)
 
@@ -42,5 +42,4 @@ class DrivenIsingFamily(Family):
         return without(params, *(own for name, own in _OWN_SETTING.items() if name != scheme))
 
     def diagnosable(self, params: Settings, qubits: int) -> bool:
-        """The static diagnostics look at one pure state for each row, which this has not."""
-        return False
+        return qubits <= _MOST_DIAGNOSED_QUBITS

@@ -49,7 +49,7 @@ def limits_section(audit: Audit) -> Section:
         "speed, nor of models that were not tried.",
         "Each claim's bounds are wrong in each direction with probability at most about "
         f"{alpha:g}, "
-        f"over all of its {family:,} comparison(s) together. The five claims are not corrected "
+        f"over all of its {family:,} comparison(s) together. The claims are not corrected "
         "for one another.",
         "The rule assumes that replicates vary about symmetrically. A collapse that strikes up to "
         f"{unseen_failure_rate(alpha, plan.replicates):.0%} of replicates could have gone unseen "

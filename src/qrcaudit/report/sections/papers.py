@@ -1,13 +1,14 @@
 """What the sections of the papers and of the other analyses draw alike."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Heatmap, Line
-from qrcaudit.report.sections.shaping import Row, column, spread_over
+from qrcaudit.report.document import Heatmap, Line, Lines, Reference
+from qrcaudit.report.sections.shaping import Row, banded, column, grouped, spread_over
 from qrcaudit.stats.published import RESAMPLES
-from qrcaudit.targets.metrics import METRICS
+from qrcaudit.targets.metrics import METRICS, Metric
 
 CALIBRATED = ("calibrated_lower", "calibrated_upper", "calibrated_verdict")
 # Each paper's rule in one sentence, for the methods paragraph.
@@ -69,3 +70,30 @@ def gain_map(
     values = [[row["estimate"] if row else None for row in line] for line in grid]
     marks = [[mark(row) if row else "" for row in line] for line in grid]
     return Heatmap(xs, ys, values, marks, diverging=True, **labels)
+
+
+def gain_curves(
+    rows: Sequence[Row], x: str, audit: Audit, title: str, x_label: str, *, log_x: bool = False
+) -> Lines:
+    """Each claim's gain with its bounds. Errors span decades, so theirs are drawn as ratios."""
+    metric = METRICS[metric_of(audit)]
+    label, margin, keys = (
+        f"Gain in {metric_of(audit)}",
+        audit.rule.margin,
+        ("estimate", "lower", "upper"),
+    )
+    if ratios := metric.target == "values":
+
+        def ratio(gain: float) -> float:
+            return math.exp(metric.gain_scale.inner(gain)) if math.isfinite(gain) else math.nan
+
+        label, margin = ratio_label(metric), ratio(margin)
+        rows = [{**row, **{key: ratio(row[key]) for key in keys}} for row in rows]
+    curves = [banded(claim, each, x, *keys) for claim, each in grouped(rows, "claim").items()]
+    return Lines(curves, title, x_label, label, log_x, ratios, [Reference(margin, "margin")])
+
+
+def ratio_label(metric: Metric) -> str:
+    if metric.scalar:
+        return f"Reservoir's {metric.score_name} ÷ baseline's"
+    return "Baseline's error ÷ reservoir's"

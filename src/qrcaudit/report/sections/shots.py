@@ -1,12 +1,10 @@
 """Each claim's gain against the number of shots."""
 
-from collections.abc import Sequence
-
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Block, Figure, Line, Lines, Reference
-from qrcaudit.report.sections.papers import headed, metric_of
-from qrcaudit.report.sections.shaping import Row, banded, column, grouped, spread_over, table
+from qrcaudit.report.document import Block, Figure
+from qrcaudit.report.sections.papers import gain_curves, headed
+from qrcaudit.report.sections.shaping import column, grouped, spread_over, table
 
 _MOST_ROWS = 600
 
@@ -14,9 +12,15 @@ _MOST_ROWS = 600
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     rows = analysis.tables["shots_gains"]
     series = grouped(rows, "series")
-    label, margin = f"Gain in {metric_of(audit)}", Reference(audit.rule.margin, "margin")
     panels = [
-        Lines(_curves(series[name]), name, "Shots a basis", label, True, references=[margin])
+        gain_curves(
+            [r for r in series[name] if r["shots"]],
+            "shots",
+            audit,
+            name,
+            "Shots a basis",
+            log_x=True,
+        )
         for name in spread_over(list(series), 4)
     ]
     caption = "The gain over each claim's strongest baseline, with bounds."
@@ -29,11 +33,4 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
     return [
         Figure("shots", caption, panels, min(2, len(panels))),
         table("shots", f"Gains by the number of shots.{cut}", shown[:_MOST_ROWS], headings),
-    ]
-
-
-def _curves(rows: Sequence[Row]) -> list[Line]:
-    return [
-        banded(claim, each, "shots", "estimate", "lower", "upper")
-        for claim, each in grouped((row for row in rows if row["shots"]), "claim").items()
     ]

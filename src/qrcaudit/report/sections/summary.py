@@ -5,6 +5,7 @@ import math
 from qrcaudit.audit.findings import Finding
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Forest, Interval, Ladder, Note, Rung
+from qrcaudit.report.sections.papers import ratio_label
 from qrcaudit.targets.metrics import METRICS, Metric
 
 _CALM = ("small", "simulable", "history", "protocol", "no-appeal", "raw-inputs")
@@ -70,6 +71,5 @@ def _ratios(rows: list[tuple[str, Finding]], margin: float, title: str, metric: 
         figures = (ruling.estimate, ruling.lower, ruling.upper)
         estimate, lower, upper = (inner(x) if math.isfinite(x) else x for x in figures)
         intervals.append(Interval(label, estimate, lower, upper, ruling.verdict))
-    axis = f"Reservoir's {metric.score_name} ÷ baseline's"
-    axis = axis if metric.scalar else "Baseline's error ÷ reservoir's"
+    axis = ratio_label(metric)
     return Forest(intervals, inner(margin), title, f"{axis} (above 1, it wins)", logarithms=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.referee import Audit
 from qrcaudit.report.document import Block, Figure, Line, Lines, Panel, Points, Reference, Scatter
-from qrcaudit.report.sections.papers import score_label
-from qrcaudit.report.sections.shaping import Row, banded, column, grouped, spread_over, table
+from qrcaudit.report.sections.papers import gain_curves, score_label
+from qrcaudit.report.sections.shaping import Row, column, grouped, spread_over, table
 from qrcaudit.targets.metrics import METRICS
 
 _COST = "Operations a sample"
@@ -75,14 +75,10 @@ def _scaling(analysis: Analysis, audit: Audit) -> list[Block]:
     costs = grouped(
         sorted(analysis.tables["scaling_costs"], key=lambda row: row["qubits"]), "series"
     )
-    series, label = grouped(gains, "series"), f"Gain in {audit.rule.metrics[0]}"
+    series = grouped(gains, "series")
     panels: list[Panel] = []
     for name in spread_over(list(series), 4):
-        curves = [
-            banded(claim, each, "qubits", "estimate", "lower", "upper")
-            for claim, each in grouped(series[name], "claim").items()
-        ]
-        panels.append(Lines(curves, name, "Qubits", label, references=[Reference(0.0)]))
+        panels.append(gain_curves(series[name], "qubits", audit, name, "Qubits"))
         if name in costs:
             panels.append(Lines(_cost_curves(costs[name]), name, "Qubits", _COST, log_y=True))
     caption = (

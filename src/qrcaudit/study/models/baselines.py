@@ -9,7 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 from qrcaudit.classical.catalogue import USUAL_LAGS, Baseline
 from qrcaudit.core.errors import InputError, blamed, suggest
 from qrcaudit.core.fitting import LAGS, STRIDE, WINDOW, Readout, Settings, without
-from qrcaudit.core.plan import CANDIDATE, UNFITTED, ModelSpec
+from qrcaudit.core.plan import CANDIDATE, UNFITTED, WIPED, ModelSpec
 from qrcaudit.core.words import spelled
 from qrcaudit.quantum.family import ENGINE_SETTINGS, Surrogate
 from qrcaudit.study.file.schema import BaselineTable
@@ -123,7 +123,7 @@ def _entries(
     if kind in classical:
         models = {label: matched(classical[kind], candidate, goal)}
     elif kind in CONTROLS:
-        models = {label: _control(kind, candidate)}
+        models = {label: _control(kind, candidate, inputs)}
     else:
         models = _surrogates(label, kind, table.dial, candidate, inputs, code)
     if candidate.window and kind not in classical:
@@ -156,11 +156,14 @@ def _offered(candidate: Candidate) -> Settings:
     return {"width": candidate.width, "shots": candidate.shots, **{n: own.get(n) for n in shared}}
 
 
-def _control(kind: str, candidate: Candidate) -> ModelSpec:
+def _control(kind: str, candidate: Candidate, inputs: int) -> ModelSpec:
     model, family = candidate.model, candidate.family
     if family is None or kind not in family.controls:
         raise NotApplicable(f"{kind} is not defined for this kind of reservoir.")
-    return family.control(kind, model)
+    control = family.control(kind, model)
+    if kind != WIPED:
+        return control
+    return Window(USUAL_LAGS, family.window_columns(candidate.qubits or 1, inputs)).around(control)
 
 
 def _surrogates(

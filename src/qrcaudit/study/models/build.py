@@ -12,11 +12,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.fitting import TREATMENT, WINDOW, Array, Settings, without
+from qrcaudit.core.fitting import FEATURE_LAGS, TREATMENT, WINDOW, Array, Settings, without
 from qrcaudit.core.keys import stream
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.quantum.qubits import observables
+from qrcaudit.quantum.stacked import StackedFeatures
 from qrcaudit.study.models.modules import Modules
 from qrcaudit.study.models.scan import Scan
 
@@ -92,7 +93,7 @@ def parted(path: str) -> tuple[str, str]:
 def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCode) -> Any:
     """The model with these tuned settings. One seed gives a reservoir and its controls one draw."""
     params = without({**spec.params, **settings}, TREATMENT, *WINDOW * (spec.window is not None))
-    gain = params.pop(INPUT_GAIN, None)
+    gain, stacked = params.pop(INPUT_GAIN, None), params.pop(FEATURE_LAGS, None)
     if family := FAMILIES.get(spec.path):
         if "measurements" in params:
             params["observables"] = _chosen_observables(params.pop("measurements"), seed)
@@ -109,6 +110,8 @@ def build_estimator(spec: ModelSpec, settings: Settings, seed: int, code: UserCo
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, seed))
+    if stacked:
+        return StackedFeatures(estimator, stacked)
     if gain is None:
         return estimator
     kind = _ScaledWithMemory if hasattr(estimator, "run") else _Scaled

@@ -94,6 +94,11 @@ class Simulated:
 
     def candidate(self, settings: Settings, inputs: int, columns: Sequence[str] = ()) -> Candidate:
         """`columns` are the inputs' names, if they reach the reservoir without PCA."""
+        if self._family and self._family.remembers and not self.series:
+            raise InputError(
+                "this reservoir carries its state from row to row, so it needs a time series. Add "
+                'data.series = true, or name a task such as "narma10".'
+            )
         if not self._window_names:
             found = self._candidate(settings, self.quantum.tune, inputs, columns)
         else:
@@ -104,7 +109,7 @@ class Simulated:
 
     @cached_property
     def _window_names(self) -> tuple[str, ...]:
-        remembers = hasattr(self._family.reservoir if self._family else self._thing, "run")
+        remembers = self._family.remembers if self._family else hasattr(self._thing, "run")
         return WINDOW if self.series and not remembers else ()
 
     def _windowed(self, settings: Settings, inputs: int) -> Candidate:

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.plan import PRODUCT_STATE
+from qrcaudit.core.plan import MEMORY_CONTROLS, PRODUCT_STATE
 from qrcaudit.core.words import spelled
 from qrcaudit.quantum.families import FAMILIES
 from qrcaudit.study.file.schema import BaselineTable
 from qrcaudit.study.models.goal import CLASSES, Goal
 
-CONTROLS = {name: "entanglement" for family in FAMILIES.values() for name in family.controls}
+CONTROLS = {
+    name: "memory" if name in MEMORY_CONTROLS else "entanglement"
+    for family in FAMILIES.values()
+    for name in family.controls
+}
 SURROGATES = {name: each for f in FAMILIES.values() for name, each in f.surrogates.items()}
 _EVERY_GOAL = (CLASSES, Goal(values=True), Goal(series=True, persists=(0,)))
 CLAIM_OF = {
@@ -37,5 +41,8 @@ def requested(
             named.update(members)
             yield from ((name, table, True) for name in members)
     # The other controls remove interaction too, so alone they would credit it to entanglement.
-    if named & CONTROLS.keys() and PRODUCT_STATE not in named:
+    if named & CONTROLS.keys() - set(MEMORY_CONTROLS) and PRODUCT_STATE not in named:
         yield PRODUCT_STATE, BaselineTable(), True
+    # Likewise, either window alone may be too narrow to stand for classical memory.
+    if named.intersection(MEMORY_CONTROLS):
+        yield from ((name, BaselineTable(), True) for name in MEMORY_CONTROLS if name not in named)

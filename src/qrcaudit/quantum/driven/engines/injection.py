@@ -3,7 +3,7 @@
 from math import cos, sin
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import inline
+from qrcaudit.core.jit import inline
 
 
 @inline

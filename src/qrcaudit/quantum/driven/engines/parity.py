@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import kernel
 from qrcaudit.quantum.driven.engines.reduced import Heisenberg
 from qrcaudit.quantum.driven.problem import Problem
 from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.qubits.observables import Y
 from qrcaudit.quantum.qubits.strings import power
-from qrcaudit.quantum.simd.jit import kernel
 
 
 class Parity(Heisenberg):

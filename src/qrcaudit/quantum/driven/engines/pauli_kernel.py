@@ -17,8 +17,8 @@ from llvmlite import ir
 from numba import types
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.driven.engines.injection import turned
-from qrcaudit.quantum.simd.jit import inline, kernel
 from qrcaudit.quantum.simd.lanes import Buffer, Index, Vector, loop, returning
 
 _emitted = returning(types.none, lanes=4)

@@ -7,7 +7,7 @@ matrices. Those are therefore kept in panels throughout, and multiplied here.
 import numpy as np
 
 from qrcaudit.core.fitting import Array
-from qrcaudit.quantum.simd.jit import kernel
+from qrcaudit.core.jit import kernel
 from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Register, copy, emitted, loop
 
 _TILE_ROWS, _TILE_VECTORS = 4, 2

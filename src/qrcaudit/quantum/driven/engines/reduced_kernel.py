@@ -13,8 +13,8 @@ from math import cos, sin
 import numpy as np
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import inline, kernel
 from qrcaudit.quantum.driven.engines.products import summed, times_each
-from qrcaudit.quantum.simd.jit import inline, kernel
 
 _MIRROR_TILE = 8
 

@@ -13,13 +13,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from qrcaudit.core.fitting import Array
+from qrcaudit.core.jit import kernel
 from qrcaudit.quantum.driven.engines.base import BLOCK_BYTES, Stepper
 from qrcaudit.quantum.driven.engines.injection import turned
 from qrcaudit.quantum.driven.problem import AXES, Problem
 from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines.splitting import stage_count, stages
 from qrcaudit.quantum.qubits.product import ProductEngine, reading_estimate
-from qrcaudit.quantum.simd.jit import kernel
 
 _TRIGONOMETRY = 40  # operations counted for a sine and a cosine
 _MAP = 18
