@@ -9,6 +9,7 @@ from qrcaudit.quantum.select import Kind
 
 class DrivenEngines(IsingEngines):
     package = "qrcaudit.quantum.driven.engines"
+    modest_bytes = 2e9  # lets ten qubits take the Heisenberg engines, which are five times as fast
     engines: ClassVar = {
         "product": "spins:Product",
         "heisenberg": "reduced:Heisenberg",
