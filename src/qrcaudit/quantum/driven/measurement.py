@@ -27,11 +27,17 @@ from scipy.special import ndtri
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.driven.problem import Problem
-from qrcaudit.quantum.qubits import observables, shots
+from qrcaudit.quantum.qubits import multinomial, observables, shots
 from qrcaudit.quantum.qubits.measurement import Measurement
 
 SCHEMES = ("restart", "rewind", "online")
 _MOST_WEAK_STRINGS = 500  # of one setting, whose covariance is factored for every reading
+
+
+class ManyShots(Measurement):
+    """A series is read at every node of every step, often with millions of shots."""
+
+    _counts = staticmethod(multinomial.counts)
 
 
 class Projective:
@@ -71,7 +77,7 @@ class Weak(Projective):
             self._excess /= whole.shots
         # Outcomes in this basis are read as if they were those of Z.
         names = observables.names(observables.Z * supports)
-        super().__init__(Measurement(names, whole.qubits, whole.shots, whole.noise))
+        super().__init__(ManyShots(names, whole.qubits, whole.shots, whole.noise))
 
     def request(self, problem: Problem) -> Problem:
         problem = replace(super().request(problem), back_action=self._back_action)

@@ -20,13 +20,13 @@ from qrcaudit.quantum.driven import settings
 from qrcaudit.quantum.driven.drive import Inputs, feedback_matrix
 from qrcaudit.quantum.driven.engines.base import BLOCK_BYTES, check_state
 from qrcaudit.quantum.driven.engines.table import DrivenEngines
-from qrcaudit.quantum.driven.measurement import readers, steps_run
+from qrcaudit.quantum.driven.measurement import ManyShots, readers, steps_run
 from qrcaudit.quantum.driven.problem import AXES, Problem
 from qrcaudit.quantum.driven.simulable import exact_method, never_entangled
 from qrcaudit.quantum.ising import topologies
 from qrcaudit.quantum.ising.reservoir import MAX_DEPTH
 from qrcaudit.quantum.qubits import observables, shots
-from qrcaudit.quantum.qubits.measurement import MAX_SHOTS, Measurement
+from qrcaudit.quantum.qubits.measurement import MAX_SHOTS
 from qrcaudit.quantum.reservoir import Reservoir
 from qrcaudit.quantum.select import Choice
 
@@ -226,7 +226,7 @@ class DrivenIsingReservoir(Reservoir):
         self.couplings_ = upper + upper.T
         steps = [self._problem(each, nodes, replaced, rewind) for each in seeds]
         self._step = steps[0]
-        self._measurement = Measurement(self.observables, qubits, self.shots, self._step.noise)
+        self._measurement = ManyShots(self.observables, qubits, self.shots, self._step.noise)
         self._readers = readers(self._measurement, strength, reset)
         requests = [reader.request(step) for step in steps for reader in self._readers]
         chosen = DrivenEngines().choose(requests, self.engine, self.engine_options)

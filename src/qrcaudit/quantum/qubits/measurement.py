@@ -34,6 +34,8 @@ class Measurement:
     The matching `from_…` method turns them into features. Seeds are one uint64 a row.
     """
 
+    _counts = staticmethod(shots.counts)
+
     def __init__(
         self, spec: Any, qubits: int, shots: Any = None, noise: Noise | None = None
     ) -> None:
@@ -94,14 +96,15 @@ class Measurement:
         seen = with_readout(probabilities, self.noise)
         if self.strings is None:
             if self.shots and seeds is not None:
-                return shots.frequencies(seen[:, 0], self.shots, seeds)
+                return self._counts(seen[:, 0], self.shots, seeds) / self.shots
             return seen[:, 0]
         features = np.empty((len(seen), self.width))
         for setting, columns in enumerate(self._columns):
             masks = observables.masks(self.strings[columns])
             if self.shots and seeds is not None:
                 own = shots.branch(seeds, setting)
-                features[:, columns] = shots.estimate(seen[:, setting], masks, self.shots, own)
+                drawn = self._counts(seen[:, setting], self.shots, own)
+                features[:, columns] = shots.z_means(drawn, masks) / self.shots
             else:
                 features[:, columns] = shots.z_means(seen[:, setting], masks)
         return features

@@ -33,9 +33,9 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
         Lines(_curves(recall, "delay", "quadratic"), "Nonlinear memory", "Delay", "Capacity"),
     ]
     caption = (
-        "Above, without shot noise: how runs from different starts merge under the same inputs, and "
-        "whether the features keep moving. Below, with the study's shots and on test rows: how well "
-        "the readout recalls an input, and products of two inputs, by the delay of the older."
+        "Above, without shot noise: how runs from different starts merge under the same inputs, "
+        "and whether the features keep moving. Below, with the study's shots and on test rows: how "
+        "well the readout recalls an input, and products of two, by the delay of the older."
     )
     headings = {
         **_PLACE,
@@ -45,9 +45,9 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
         "quadratic": "Nonlinear capacity",
     }
     meaning = (
-        f"A start is forgotten once its trace is under {FORGOTTEN:g} of the features' spread; a blank "
-        "means that it never was. A capacity is a sum of squared correlations, over 100 delays or "
-        "over the 210 products within 20."
+        f"A start is forgotten once its trace is under {FORGOTTEN:g} of the features' spread; a "
+        "blank means that it never was. A capacity is a sum of squared correlations, over 100 "
+        "delays or over the 210 products within 20."
     )
     return [
         Figure("memory-diagnostics", caption, panels, 2),

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines.table import IsingEngines
+from qrcaudit.quantum.qubits.multinomial import SHOTS_AN_OUTCOME
 from qrcaudit.quantum.select import Kind
 
 
@@ -22,5 +23,7 @@ class DrivenEngines(IsingEngines):
     }
 
     def reading(self, kind: Kind, problem: Any, options: dict[str, Any], shots: int) -> Estimate:
-        node = super().reading(kind, problem, options, shots)
+        # Beyond this many, the counts of a distribution are drawn outcome by outcome.
+        drawn = shots if problem.shots else min(shots, 2 * SHOTS_AN_OUTCOME << problem.qubits)
+        node = super().reading(kind, problem, options, drawn)
         return Estimate(0, problem.nodes * node.memory, problem.nodes * node.row_seconds)
