@@ -35,6 +35,8 @@ QUICK = {
     "category-codes": ["rbf-svm"],
     "small-table-with-a-gain": None,
     "features-that-know-the-subject": None,
+    "a-memory-that-a-window-has": ["linear", "wiped"],
+    "damped-qubits-that-never-meet": ["product-state"],
     "cosines-for-values": ["trig-products"],
     "a-long-delay-line": ["linear", "nvar", "large-nvar"],
     "a-random-walk": ["persistence", "nvar", "large-nvar"],

@@ -9,6 +9,7 @@ from qrcaudit.quantum.family import ENGINE_SETTINGS, Family, Setup, Surrogate, a
 
 _MEASUREMENT = ("measurement", "rewind", "strength")
 _MOST_DIAGNOSED_QUBITS = 9
+_DAMPING: Space = {"damping": {"log": [0.02, 0.8]}}
 _OWN_SETTING = {"rewind": "rewind", "online": "strength"}
 
 
@@ -27,6 +28,18 @@ class DrivenIsingFamily(Family):
         """A searched field is the same on all qubits."""
         return {**angle_space(params), "time": {"log": [0.5, 8.0]}, "fields": {"log": [0.4, 3.0]}}
 
+    def in_one_space(self, model: ModelSpec, params: Settings) -> ModelSpec:
+        """Classical spins tune a damping, since without one they would never forget their start.
+
+        The reservoir forgets through the qubits that it discards, which takes no damping.
+        """
+        model = super().in_one_space(model, params)
+        if params.get("engine") != "mean-field":
+            return model
+        wider = model.appeal_space and {**model.appeal_space, **_DAMPING}
+        starts = (*model.starts, {"damping": 0.0})
+        return replace(model, tune={**model.tune, **_DAMPING}, appeal_space=wider, starts=starts)
+
     def _reduced(self, kind: str, params: Settings, tune: Space) -> Setup:
         return {**params, "g": 0.0}, tune
 
@@ -37,6 +50,9 @@ class DrivenIsingFamily(Family):
 
     def arguments(self, params: Settings) -> Settings:
         """A grid over the measurement may fix both the rewind and the strength."""
+        if "damping" in params:
+            options = {"damping": params["damping"]}
+            params = {**without(params, "damping"), "engine_options": options}
         if not isinstance(scheme := params.get("measurement"), str):
             return params
         return without(params, *(own for name, own in _OWN_SETTING.items() if name != scheme))

@@ -87,8 +87,8 @@ class DrivenIsingReservoir(Reservoir):
     copies : int
         Reservoirs side by side, each with its own draws. Their features follow one another.
     engine, engine_options : str, and dict or None
-        "auto" takes the cheapest exact engine. The approximate "mean-field" and "rewind" (with
-        the option `steps`) run only when named.
+        "auto" takes the cheapest exact engine. The approximate "mean-field" (with the option
+        `damping`) and "rewind" (with the option `steps`) run only when named.
 
     Attributes
     ----------

@@ -8,10 +8,13 @@ A step's cost is in proportion to the number of qubits and couplings.
 
 from dataclasses import replace
 from math import cos, sin
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.jit import kernel
 from qrcaudit.quantum.driven.engines.base import BLOCK_BYTES, Stepper
@@ -40,9 +43,11 @@ class MeanField(Stepper):
     name = "mean-field"
     exact = False
     draws_shots = True
+    takes: ClassVar[tuple[str, ...]] = ("damping",)  # the chance that a step ends in a reset to |0>
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, damping: Any = 0.0) -> None:
         super().__init__(problem)
+        self._damping = _checked(damping)
         self._reader = _Reader(problem)
         links = csr_array(2 * (problem.couplings + problem.couplings.T))
         self._links = links.indptr.astype(np.intp), links.indices.astype(np.intp), links.data
@@ -56,6 +61,11 @@ class MeanField(Stepper):
             distinct, order = np.unique(stages(problem), axis=0, return_inverse=True)
             lengths, maps = list(distinct[:, 0]), [problem.local_maps(*each) for each in distinct]
         self._stages = order.astype(np.intp).ravel(), np.array(lengths), np.array(maps)
+
+    @classmethod
+    def estimate(cls, problem: Problem, **options: Any) -> Estimate:
+        _checked(options.get("damping", 0.0))
+        return super().estimate(problem)
 
     @classmethod
     def block(cls, problem: Problem, **options: object) -> int:
@@ -83,7 +93,9 @@ class MeanField(Stepper):
         p = self.problem
         kept = np.empty((np.count_nonzero(read), p.nodes, p.qubits, 4))
         step = p.replaced, p.driven, p.back_action, AXES[p.hamiltonian][0]
-        _advance(state, angles, fresh, read, *step, *self._links, *self._stages, kept)
+        _advance(
+            state, angles, fresh, read, self._damping, *step, *self._links, *self._stages, kept
+        )
         return kept.reshape(-1, p.qubits, 4)
 
     def _readings(self, kept: Array, seeds: Array | None) -> Array:
@@ -97,6 +109,7 @@ class MeanField(Stepper):
 class Product(MeanField):
     name = "product"
     exact = True
+    takes = ()
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -107,12 +120,19 @@ class Product(MeanField):
         return not problem.coupled
 
 
+def _checked(damping: Any) -> float:
+    if isinstance(damping, bool) or not isinstance(damping, Real) or not 0 <= float(damping) <= 1:
+        raise InputError(f"The engine option damping must be from 0 to 1, not {damping!r:.60}.")
+    return float(damping)
+
+
 @kernel
 def _advance(
     spins: Array,
     angles: Array,
     fresh: Array,
     read: Array,
+    damping: float,
     replaced: Array,
     driven: Array,
     back_action: Array,
@@ -156,4 +176,5 @@ def _advance(
         row += read[step]
         for q in range(qubits):
             for i in range(3):
-                spins[q, i + 1] *= back_action[q, i]
+                spins[q, i + 1] *= back_action[q, i] * (1 - damping)
+            spins[q, 3] += damping
