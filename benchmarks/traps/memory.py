@@ -62,5 +62,6 @@ def planted_memory(s: Setup) -> Right:
     z = DrivenIsingReservoir(**system).fit_transform(u[:, None])
     # The faint directions of the features are those that depend on the past in the most ways.
     faint = np.linalg.svd(z - z.mean(axis=0), full_matrices=False)[0][:, 8:].sum(axis=1)
-    _driven(s, u, faint / faint.std() + 0.2 * s.rng.normal(size=STEPS), qubits=4, **system)
+    plain = z[:, 0] / z[:, 0].std()  # so that the controls do not score at chance
+    _driven(s, u, plain + faint / faint.std() + 0.2 * s.rng.normal(size=STEPS), qubits=4, **system)
     return {"linear": YES, "memory": YES, "entanglement": YES}
