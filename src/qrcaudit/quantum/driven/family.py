@@ -20,7 +20,7 @@ class DrivenIsingFamily(Family):
     controls = ("non-entangling", PRODUCT_STATE, *MEMORY_CONTROLS)
     surrogates: ClassVar = {
         "mean-field": Surrogate(),
-        "rewind": Surrogate("steps", (2, 4), drops=_MEASUREMENT),
+        "rewind": Surrogate("steps", (3, 12), drops=_MEASUREMENT),
     }
     shares = ("qubits",)
 

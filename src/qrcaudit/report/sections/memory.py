@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from qrcaudit.audit.analysis import Analysis
 from qrcaudit.audit.memory import FORGOTTEN
 from qrcaudit.audit.referee import Audit
-from qrcaudit.report.document import Block, Figure, Line, Lines
+from qrcaudit.report.document import Block, Figure, Line, Lines, Reference
 from qrcaudit.report.sections.papers import curve, headed
 from qrcaudit.report.sections.shaping import Row, grouped, spread_over, table
 
@@ -28,7 +28,15 @@ def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
             distance,
             log_y=True,
         ),
-        Lines(_curves(tables["signal"], "step", "spread"), "Signal", "Step", spread, True, True),
+        Lines(
+            _curves(tables["signal"], "step", "spread"),
+            "Signal",
+            "Step",
+            spread,
+            True,
+            False,
+            [Reference(0.0)],
+        ),
         Lines(_curves(recall, "delay", "linear"), "Linear memory", "Delay", "Capacity"),
         Lines(_curves(recall, "delay", "quadratic"), "Nonlinear memory", "Delay", "Capacity"),
     ]
