@@ -70,6 +70,17 @@ def test_twenty_qubits_all_at_a_pole_of_the_tangent(offset):
     np.testing.assert_allclose(reservoir.fit_transform(X), -np.cos(X), atol=2 * abs(offset) + 1e-12)
 
 
+@pytest.mark.parametrize("weak", [0, 1e-300, 1e-30, 1e-19, 1e-9])
+def test_weak_fields_on_both_sides_of_the_limit_of_scaling(weak):
+    problem, angles = random_problem(9, 3)
+    problem = replace(problem, fields=problem.fields * np.where(np.arange(9) < 5, weak, 1))
+    strings, state = observables.paulis("z+zz", 9), qiskit_state(problem, angles[0])
+    engine = StateVector(replace(problem, paulis=strings))
+    np.testing.assert_allclose(engine.states(angles)[0], state, atol=1e-12)
+    expected = np.abs(state) ** 2 @ oracles.signs(strings)
+    np.testing.assert_allclose(engine.expectations(angles)[0], expected, atol=1e-12)
+
+
 def test_reuploads_at_poles_and_huge_angles():
     problem, angles = random_problem(7, 3, uploads=3)
     problem = replace(problem, fields=np.zeros(7))

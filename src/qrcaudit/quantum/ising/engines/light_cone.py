@@ -80,6 +80,8 @@ class LightCone(Engine[Problem]):
 
     def expectations(self, angles: Array) -> Array:
         parts, table = self._layout.parts, self._layout.table
+        if len(parts) == len(table) == 1 and table.all():  # one cone, and nothing to multiply
+            return self._engines[0].expectations(angles[..., parts[0][0]]).take(table[0] - 1, 1)
         values = np.empty((len(angles), table.shape[1]))
         step = 64 * min(16, max(1, _BLOCK_VALUES // (64 * table.shape[1])))
         for start in range(0, len(angles), step):

@@ -63,7 +63,7 @@ class PureEngine(Engine[Problem]):
 
     @abstractmethod
     def _evolution(self, angles: Array) -> tuple[Sweeps, Array]:
-        """The rows' sweeps, and the phases (rows or 1, qubits, 2) still owed after them."""
+        """The rows' sweeps, and the factors (rows or 1, qubits, 2) still owed after them."""
 
     def states(self, angles: Array) -> Array:
         """The final states, shape (rows, 2**qubits)."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.jit import inline, kernel
+from qrcaudit.quantum.simd.trigonometry import cos_sin
 
 _NEAR_POLE = 1e-6  # the cosines of 40 qubits, each above this, multiply without underflow
 
@@ -20,25 +21,21 @@ _NEAR_POLE = 1e-6  # the cosines of 40 qubits, each above this, multiply without
 def uploaded(angles: Array, start: Array) -> Array:
     """Columns (rows, uploads, qubits, 2): `start` (uploads, qubits, 2) after each upload."""
     rows, uploads, _, qubits = angles.shape
-    # One tangent gives both cosine and sine, and NumPy's is vectorised where those are not.
-    tangents = np.multiply(angles, 0.25, dtype=np.float64, order="C")
     columns = np.empty((rows, uploads, qubits, 2), dtype=complex)
-    _upload(np.tan(tangents, out=tangents), start, columns)
+    _upload(*cos_sin(angles, 0.5), start, columns)
     return columns
 
 
 @kernel
-def _upload(tangents: Array, start: Array, columns: Array) -> None:
-    rows, uploads, rounds, qubits = tangents.shape
+def _upload(cosines: Array, sines: Array, start: Array, columns: Array) -> None:
+    rows, uploads, rounds, qubits = cosines.shape
     for row in range(rows):
         for upload in range(uploads):
             for qubit in range(qubits):
                 alpha, beta = start[upload, qubit, 0], start[upload, qubit, 1]
                 a, b, c, d = alpha.real, alpha.imag, beta.real, beta.imag
                 for index in range(rounds):
-                    tangent = tangents[row, upload, index, qubit]
-                    weight = 2 / (1 + tangent * tangent)
-                    cos, sin = weight - 1, weight * tangent
+                    cos, sin = cosines[row, upload, index, qubit], sines[row, upload, index, qubit]
                     if index & 1:
                         a, b = cos * a + sin * b, cos * b - sin * a
                         c, d = cos * c - sin * d, cos * d + sin * c

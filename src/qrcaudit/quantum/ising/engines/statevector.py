@@ -16,8 +16,9 @@ from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines import channels, pure
 from qrcaudit.quantum.ising.engines.chebyshev import Chebyshev, terms
 from qrcaudit.quantum.ising.engines.rotations import Rotations, uploaded
-from qrcaudit.quantum.ising.engines.sweeps import Sweeps, diagonal_tables, pack
+from qrcaudit.quantum.ising.engines.sweeps import Sweeps, diagonal_tables, pack, scaling
 from qrcaudit.quantum.ising.problem import Problem
+from qrcaudit.quantum.simd.lanes import LANE_BITS
 
 
 class StateVector(pure.PureEngine):
@@ -32,7 +33,7 @@ class StateVector(pure.PureEngine):
         step = problem.time / problem.depth
         rx = np.stack([np.cos(step * problem.fields), -1j * np.sin(step * problem.fields)], axis=1)
         phases = np.exp(-1j * step * energies)
-        self._start = pure.ground(problem.qubits)
+        self._start, self._weights = pure.ground(problem.qubits), np.ones(1)
         if problem.uploads > 1:
             self._start = np.concatenate([self._start, np.tile(rx, (problem.depth, 1, 1))])
             self._diagonals = diagonal_tables(phases)
@@ -40,7 +41,11 @@ class StateVector(pure.PureEngine):
         self._rotations = Rotations.of(np.broadcast_to(rx, (1, problem.depth, *rx.shape)))
         before, after = self._rotations.before[0, 0], self._rotations.after[0, 0]
         between = (after[:, 0] * before[:, 0]).prod()  # a qubit's two diagonals make a number
-        first = phases * pure.kronecker(before[None])[0]
+        scales = scaling(self._rotations.tangents[0, 0])
+        first = phases * pure.kronecker((before * scales)[None])[0]
+        self._owed = (after / scales)[None]
+        if (scales != 1).any():
+            self._weights = pure.kronecker(scales[None, :-LANE_BITS] ** -2)[0]
         phases *= between
         self._diagonals = diagonal_tables(first, phases)
 
@@ -77,7 +82,7 @@ class StateVector(pure.PureEngine):
             states = self._expansion.evolve(pure.initial_states(angles))
             return Sweeps.idle(pack(states.real, states.imag), qubits), np.ones((1, qubits, 2))
         if self.problem.uploads == 1:
-            rotations, factors = self._rotations, uploaded(angles, self._start)
+            rotations, factors, owed = self._rotations, uploaded(angles, self._start), self._owed
         else:
             # The last layer's RX has no upload after it, which is an upload of zeros.
             angles = np.concatenate([angles, np.zeros_like(angles[:, :1])], axis=1)
@@ -86,6 +91,7 @@ class StateVector(pure.PureEngine):
             factors = rotations.before
             factors[:, 0] *= gates[:, 0]
             factors[:, 1:] *= rotations.after[:, :-1]
+            owed = rotations.after[:, -1]
         real = self.problem.uploads == self.problem.rounds == 1
-        sweeps = Sweeps(factors, rotations.tangents, rotations.repeats, self._diagonals, real=real)
-        return sweeps, rotations.after[:, -1]
+        turns = rotations.tangents, rotations.repeats
+        return Sweeps(factors, *turns, self._diagonals, real=real, weights=self._weights), owed

@@ -9,8 +9,16 @@ up to signs, which turns probabilities into the means of all Z strings.
 A state is stored as alternating vectors of real and imaginary parts. Tangents and passes count
 qubits by their bit in the index. A sweep's opening pass turns the qubits of one block, inside and
 between registers, and each later pass turns up to `PASS_BITS` more.
+
+In a scaled state, b is held as -t b for every qubit beyond the lanes, and its turn becomes
+
+    (a, b) → (a + b, b - t² a)
+
+Half of the multiply-adds are then plain sums, for which many processors have units of their own,
+and no register needs a copy. The scaling commutes with the diagonals, so it is undone only once.
 """
 
+import itertools
 from functools import reduce
 from operator import mul
 
@@ -33,19 +41,23 @@ from qrcaudit.quantum.simd.lanes import (
 )
 
 PASS_BITS = 4 if WIDE else 3
+SCALES = not WIDE  # whether the kernel takes scaled states
 STATES, PROBABILITIES, Z_MEANS = range(3)  # what a run returns
 # What an opening pass multiplies by the diagonal: the state, a product vector, or both.
 _STATE, _PRODUCT, _REAL_PRODUCT, _BOTH = range(4)
+_FORMS = range(2 if SCALES else 1)  # plain, then scaled
 
 
-def _rotated(vectors: list[Vector], tangents: list[Vector]) -> list[Vector]:
+def _rotated(vectors: list[Vector], tangents: list[Vector], scaled: int = 0) -> list[Vector]:
     """Turn the qubits that number the vectors."""
     vectors = list(vectors)
     for bit, tangent in enumerate(tangents):
+        square = (tangent * tangent).negated()
         for zero in range(len(vectors)):
             if (one := zero | 1 << bit) != zero:
                 a, b = vectors[zero], vectors[one]
-                vectors[zero], vectors[one] = a - tangent * b, b + tangent * a
+                vectors[zero] = a + b if scaled else a - tangent * b
+                vectors[one] = b + (square if scaled else tangent) * a
     return vectors
 
 
@@ -92,12 +104,15 @@ def _open(
     source: Index,
     low: Buffer,
     high: Buffer,
+    scaled: Index,
 ) -> None:
     """The opening pass over a range of blocks. The product vector is `high` ⊗ `low`."""
     rotations = [(tangents + first).spread(bit) for bit in range(BLOCK_BITS)]
     signed = [rotations[bit].negated().blended(rotations[bit], bit) for bit in range(LANE_BITS)]
-    for kind in (_STATE, _PRODUCT, _REAL_PRODUCT, _BOTH):
-        with source.equals(kind), loop(start, stop) as number:
+    for kind, form in itertools.product((_STATE, _PRODUCT, _REAL_PRODUCT, _BOTH), _FORMS):
+        if form and kind == _BOTH:  # later factors come with tangents of their own
+            continue
+        with source.equals(kind), scaled.equals(form), loop(start, stop) as number:
             block = state + number * (2 * BLOCK)
             phases = diagonals + (table + number * step)
             values = []
@@ -116,7 +131,7 @@ def _open(
                 vectors = [value[part] for value in values]
                 for bit, tangent in enumerate(signed):
                     vectors = [vector + tangent * vector.swapped(bit) for vector in vectors]
-                for k, vector in enumerate(_rotated(vectors, rotations[LANE_BITS:])):
+                for k, vector in enumerate(_rotated(vectors, rotations[LANE_BITS:], form)):
                     block[(2 * k + part) * LANES] = vector
 
 
@@ -129,25 +144,29 @@ def _rotate(
     count: Index,
     tangents: Buffer,
     first: Index,
+    scaled: Index,
 ) -> None:
     """Turn `count` neighbouring qubits in a range of doubles. The lowest has this stride."""
-    for bits in range(1, PASS_BITS + 1):
-        with count.equals(bits):
+    for bits, form in itertools.product(range(1, PASS_BITS + 1), _FORMS):
+        with count.equals(bits), scaled.equals(form):
             rotations = [(tangents + first).spread(bit) for bit in range(bits)]
             with loop(start, stop, stride << bits) as base, loop(base, base + stride, LANES) as at:
                 group = state + at
-                vectors = _rotated([group[stride * k] for k in range(1 << bits)], rotations)
-                for k, vector in enumerate(vectors):
+                vectors = [group[stride * k] for k in range(1 << bits)]
+                for k, vector in enumerate(_rotated(vectors, rotations, form)):
                     group[stride * k] = vector
 
 
 @emitted
-def _square(state: Buffer, blocks: Index, tangents: Buffer) -> None:
+def _square(state: Buffer, blocks: Index, tangents: Buffer, weights: Buffer, step: Index) -> None:
     """Leave the probabilities in the state's first half, turned between a block's vectors."""
     rotations = [tangents.spread(0)] * (BLOCK_BITS - LANE_BITS)
     with loop(0, blocks) as number:
         values = [complex_at(state + number * (2 * BLOCK), k) for k in range(BLOCK_VECTORS)]
         squares = [real * real + imaginary * imaginary for real, imaginary in values]
+        if SCALES:
+            own = weights + number * step * BLOCK_VECTORS
+            squares = [own.spread(step * k) * square for k, square in enumerate(squares)]
         for k, vector in enumerate(_rotated(squares, rotations)):
             state[number * BLOCK + k * LANES] = vector
 
@@ -167,6 +186,7 @@ def run_sweeps(
     tangents: Array,
     repeats: Array,
     diagonals: Array,
+    weights: Array,
     passes: Array,
     output: int,
     sum_tangents: Array,
@@ -182,7 +202,7 @@ def run_sweeps(
     rows, width = out.shape
     owners, sweeps, qubits = tangents.shape
     factored = factors.shape[1]
-    size = 2 << qubits
+    size, scaled = 2 << qubits, len(weights) > 1
     for row in range(rows):
         owner = min(row, owners - 1)
         if len(given):
@@ -211,7 +231,8 @@ def run_sweeps(
                 for k in range(len(passes)):
                     start, stop, bit, count = passes[k, 0], passes[k, 1], passes[k, 2], passes[k, 3]
                     if bit:
-                        _rotate(state, 2 * start, 2 * stop, 2 << bit, count, tangents, first + bit)
+                        start, stop = 2 * start, 2 * stop
+                        _rotate(state, start, stop, 2 << bit, count, tangents, first + bit, scaled)
                         continue
                     start, stop = start >> BLOCK_BITS, stop >> BLOCK_BITS
                     _open(
@@ -226,15 +247,16 @@ def run_sweeps(
                         source,
                         low,
                         high,
+                        scaled,
                     )
                 source, table, step = _STATE, 0, 0
         if output != STATES:
-            _square(state, 1 << (qubits - BLOCK_BITS), sum_tangents)
+            _square(state, 1 << (qubits - BLOCK_BITS), sum_tangents, weights, scaled)
         if output != Z_MEANS:
             copy(state, 0, out, row * width, width)
             continue
         for k in range(len(sum_passes)):
             start, stop, bit = sum_passes[k, 0], sum_passes[k, 1], sum_passes[k, 2]
-            _rotate(state, start, stop, 1 << bit, sum_passes[k, 3], sum_tangents, 0)
+            _rotate(state, start, stop, 1 << bit, sum_passes[k, 3], sum_tangents, 0, SCALES)
         for number in range(width):
             _signed_sum(state, places[number], signs, number, out, row * width + number)

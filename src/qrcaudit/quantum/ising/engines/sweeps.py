@@ -12,6 +12,7 @@ from qrcaudit.core.fitting import Array
 from qrcaudit.quantum.ising.engines.sweep_kernel import (
     PASS_BITS,
     PROBABILITIES,
+    SCALES,
     STATES,
     Z_MEANS,
     run_sweeps,
@@ -19,6 +20,7 @@ from qrcaudit.quantum.ising.engines.sweep_kernel import (
 from qrcaudit.quantum.simd.lanes import BLOCK, BLOCK_BITS, LANE_BITS, LANES, aligned
 
 _TILE_BITS = 10  # a tile of the state and of the diagonal stay in the first-level cache together
+_MOST_DECADES = 100  # a scaled amplitude is squared, and doubles span ±308
 
 
 def padded(qubits: int) -> int:
@@ -38,6 +40,18 @@ def pack(real: Array, imaginary: Array) -> Array:
 def unpack(packed: Array, qubits: int) -> Array:
     parts = packed.reshape(len(packed), -1, 2, LANES)
     return (parts[:, :, 0] + 1j * parts[:, :, 1]).reshape(len(packed), -1)[:, : 1 << qubits]
+
+
+def scaling(tangents: Array) -> Array:
+    """The factors (qubits, 2) of a scaled state that every sweep turns by these tangents.
+
+    They are all 1 where scaling has no use, or could leave the range of a double.
+    """
+    factors, beyond = np.ones((len(tangents), 2)), tangents[:-LANE_BITS]
+    usable = SCALES and len(tangents) >= BLOCK_BITS and beyond.all()
+    if usable and np.abs(np.log10(np.abs(beyond))).sum() < _MOST_DECADES:
+        factors[: len(beyond), 1] = -beyond
+    return factors
 
 
 def diagonal_tables(*diagonals: Array) -> Array:
@@ -98,6 +112,8 @@ class Sweeps:
     diagonals: Array = field(default_factory=lambda: _NO_DIAGONAL)
     given: Array = field(default_factory=lambda: np.empty((0, 0)))
     real: bool = False  # whether the first product is real, which saves work
+    # For a scaled state, what turns each vector's squares into probabilities.
+    weights: Array = field(default_factory=lambda: np.ones(1))
 
     @classmethod
     def idle(cls, given: Array, qubits: int) -> "Sweeps":
@@ -120,6 +136,7 @@ class Sweeps:
             np.array(tangents[:, :, ::-1], order="C"),
             np.array(self.repeats, dtype=np.int64, order="C"),
             self.diagonals,
+            self.weights,
             _passes(bits),
             reading.output,
             np.full(PASS_BITS, -1.0 if reading.output == Z_MEANS else 0.0),

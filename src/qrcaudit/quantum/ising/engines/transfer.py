@@ -12,6 +12,7 @@ L 4^L a site. It needs almost no set-up, whatever the encoding.
 """
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,8 @@ class ChainTransfer(Engine[Problem]):
         self._bonds = np.exp(1j * np.outer([*rotations, 0], [1, 1]))
         if problem.depth == 1:  # the kernel needs two layers, so an idle one comes first
             self._bonds[:, 0], between = 1, np.eye(4)
-        self._shared_links = _LINK_PARTS @ between.reshape(-1, 16, 1)
+        shared = _LINK_PARTS @ between.reshape(-1, 16, 1)
+        self._shared_links = np.broadcast_to(shared, (problem.qubits, 32, LANES)).copy()
         self._plan = _plan(problem)
         self._pairs, self._diagonal_pairs = _pairs(self._layers)
         self._ends = _ends(self._maps, problem.bases)
@@ -132,12 +134,16 @@ class ChainTransfer(Engine[Problem]):
     ) -> Iterator[tuple[slice, Array]]:
         """Runs of groups of LANES rows, and their values (groups, settings, width, lanes)."""
         sites, size, settings = self.problem.qubits, 4**self._layers, len(self._ends)
-        slots = aligned(self._plan.slots * (size + 1) * LANES)
+        vectors = [self._plan.slots * (size + 1), sites * (size // 2 + 2), 32]
+        vectors.append((4 * self._layers - 3) * sites * 8)
+        work = aligned(sum(vectors) * LANES)
+        slots, paths, folded, links = (
+            work[(stop - count) * LANES : stop * LANES]
+            for count, stop in zip(vectors, accumulate(vectors), strict=True)
+        )
         # A distribution also joins unused slots, one of which is a lone qubit's empty half.
         slots[: size * LANES if sites > 3 else None] = 1
-        paths = aligned(sites * (size // 4 + 1) * 2 * LANES)
         paths.reshape(sites, -1, 2, LANES)[:, 0] = [[1], [0]]
-        links = aligned((4 * self._layers - 3) * sites * 8 * LANES)
         links[sites * 8 * LANES :].reshape(-1, sites, 32, LANES)[:] = self._shared_links
 
         per_row = max(settings * width, sites * (32 * angles.shape[1] - 24))
@@ -147,23 +153,25 @@ class ChainTransfer(Engine[Problem]):
         fixed = self._ends, self._bonds, self._pairs, self._diagonal_pairs
         for start in range(0, total, step):
             stop = min(start + step, total)
-            chosen = np.minimum(np.arange(start * LANES, stop * LANES), len(angles) - 1)
-            varying = self._varying_links(angles[chosen])
+            chosen = angles[start * LANES : stop * LANES]
+            if len(chosen) % LANES:  # the last row fills the spare lanes
+                chosen = chosen.take(np.arange((stop - start) * LANES), axis=0, mode="clip")
+            varying = self._varying_links(chosen)
             if random is not None:
                 random.random(out=out)
-            contract(self._plan.steps, slots, paths, links, varying, *fixed, out[: stop - start])
-            yield slice(start, stop), out[: stop - start]
+            found = out[: stop - start]
+            contract(self._plan.steps, slots, paths, links, folded, varying, *fixed, found)
+            yield slice(start, stop), found
 
     def _varying_links(self, angles: Array) -> Array:
-        """The links that depend on the row, for whole groups of rows."""
-        groups = len(angles) // LANES
+        """The links that depend on the row, shape (numbers, rows)."""
         uploads = np.ascontiguousarray(angles.transpose(1, 2, 3, 0))
         parts = [_STATE_PARTS @ first_upload(uploads[0]).swapaxes(0, 1)]
+        if len(uploads) == 1:
+            return parts[0].reshape(-1, len(angles))
         for maps in maps_with_uploads(self._maps, uploads, len(uploads) - 1):
             parts.append(_LINK_PARTS @ maps.reshape(16, -1, len(angles)).swapaxes(0, 1))
-        grouped = [part.reshape(-1, groups, LANES).swapaxes(0, 1) for part in parts]
-        joined = np.empty((groups, sum(part.shape[1] for part in grouped), LANES))
-        return np.concatenate(grouped, axis=1, out=joined).reshape(groups, -1)
+        return np.concatenate([part.reshape(-1, len(angles)) for part in parts])
 
 
 def _ends(maps: Array, bases: Array | None) -> Array:

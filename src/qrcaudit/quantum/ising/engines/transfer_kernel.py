@@ -20,8 +20,8 @@ from typing import Any
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.jit import kernel
-from qrcaudit.quantum.simd.complex_lanes import Complex, complex_at, set_complex, times
-from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Register, Vector, copy, emitted, loop
+from qrcaudit.quantum.simd.complex_lanes import COMPLEX, Complex, complex_at, set_complex, times
+from qrcaudit.quantum.simd.lanes import LANES, Buffer, Index, Register, Vector, emitted, loop
 
 ADVANCE, CLOSE, STOP, JOIN, JOIN_ALL, DRAW = range(6)
 TILE = 4 if LANES == 8 else 2  # a tile of TILE² sums fits in the registers
@@ -30,13 +30,18 @@ _MIRROR = (0, 2, 1, 3)  # each digit with its ket and bra exchanged
 Block = list[Vector]  # the four entries that differ in one digit
 
 
-def _read(slots: Buffer, start: Index, step: Index | int = 1) -> Block:
-    return [(slots + start * LANES)[step * (digit * LANES)] for digit in range(4)]
+def _entry(slots: Buffer, start: Index, offset: Index | int, at: Index) -> Buffer:
+    """Only `at` changes in a loop over pairs, so the rest of the address is found before it."""
+    return slots + (start + offset) * LANES + at * LANES
 
 
-def _write(slots: Buffer, start: Index, block: Block, step: Index | int = 1) -> None:
+def _read(slots: Buffer, start: Index, at: Index, step: Index | int = 1) -> Block:
+    return [_entry(slots, start, step * digit, at)[0] for digit in range(4)]
+
+
+def _write(slots: Buffer, start: Index, at: Index, block: Block, step: Index | int = 1) -> None:
     for digit, value in enumerate(block):
-        (slots + start * LANES)[step * (digit * LANES)] = value
+        _entry(slots, start, step * digit, at)[0] = value
 
 
 def _multiply(own: Block, mirror: Block, digit: int, weight: Complex) -> None:
@@ -46,17 +51,20 @@ def _multiply(own: Block, mirror: Block, digit: int, weight: Complex) -> None:
     mirror[_MIRROR[digit]] = weight[0] * there - weight[1] * here
 
 
-def _measure(own: Block, mirror: Block, ends: Buffer, end: Index) -> None:
+def _measure(own: Block, mirror: Block, operator: Block) -> None:
     """Multiply by a measured operator, whose four numbers are O[0], Re O[1], Im O[1] and O[3]."""
-    zero, real, imaginary, one = (ends.spread(end * 4 + part) for part in range(4))
+    zero, real, imaginary, one = operator
     for block, other in (own, mirror), (mirror, own):
         _multiply(block, other, 1, (real, imaginary))
         block[0], block[3] = zero * block[0], one * block[3]
 
 
-def _across(own: Block, mirror: Block, bonds: Buffer, bond: Index) -> tuple[Block, Block]:
+def _operator(ends: Buffer, end: Index) -> Block:
+    return [ends.spread(end * 4 + part) for part in range(4)]
+
+
+def _across(own: Block, mirror: Block, cos: Vector, sin: Vector) -> tuple[Block, Block]:
     """One layer's digit of M + X M X + cos (X M + M X) + sin (X Mᵀ - Mᵀ X)."""
-    cos, sin = bonds.spread(bond * 2), bonds.spread(bond * 2 + 1)
 
     def one_side(block: Block, other: Block) -> Block:
         even, odd = block[0] + block[3], block[1] + block[2]
@@ -68,8 +76,17 @@ def _across(own: Block, mirror: Block, bonds: Buffer, bond: Index) -> tuple[Bloc
 
 
 @emitted
+def _take(varying: Buffer, group: Index, count: Index, rows: Index, links: Buffer) -> None:
+    with loop(0, count) as number:
+        links[number * LANES] = varying[number * rows + group * LANES]
+
+
+@emitted
 def _extend(paths: Buffer, to: Index, origin: Index, links: Buffer, link: Index) -> None:
-    set_complex(paths, to, times(complex_at(paths, origin), complex_at(links, link)))
+    """A path's four continuations."""
+    path, longer, own = complex_at(paths, origin), paths + to * COMPLEX, links + link * COMPLEX
+    for digit in range(4):
+        set_complex(longer, digit, times(path, complex_at(own, digit)))
 
 
 @emitted
@@ -83,26 +100,26 @@ def _weigh(
     path: Index,
     links: Buffer,
     link: Index,
-    bonds: Buffer,
-    bond: Index,
+    cos: Vector,
+    sin: Vector,
 ) -> None:
     """The weights, and the bond in the last layer but one."""
-    own, mirror = _read(slots, origin + here, 4), _read(slots, origin + there, 4)
+    own, mirror = _read(slots, origin, here, 4), _read(slots, origin, there, 4)
     for digit in range(4):
-        last = complex_at(links, link + 4 * digit)
-        _multiply(own, mirror, digit, times(complex_at(paths, path + digit), last))
-    own, mirror = _across(own, mirror, bonds, bond)
-    _write(slots, to + here, own, 4)
-    _write(slots, to + there, mirror, 4)
+        last = complex_at(links + link * COMPLEX, 4 * digit)
+        _multiply(own, mirror, digit, times(complex_at(paths + path * COMPLEX, digit), last))
+    own, mirror = _across(own, mirror, cos, sin)
+    _write(slots, to, here, own, 4)
+    _write(slots, to, there, mirror, 4)
 
 
 @emitted
 def _cross(
-    slots: Buffer, here: Index, there: Index, step: Index, bonds: Buffer, bond: Index
+    slots: Buffer, to: Index, here: Index, there: Index, step: Index, cos: Vector, sin: Vector
 ) -> None:
-    own, mirror = _across(_read(slots, here, step), _read(slots, there, step), bonds, bond)
-    _write(slots, here, own, step)
-    _write(slots, there, mirror, step)
+    own, mirror = _across(_read(slots, to, here, step), _read(slots, to, there, step), cos, sin)
+    _write(slots, to, here, own, step)
+    _write(slots, to, there, mirror, step)
 
 
 @emitted
@@ -114,27 +131,40 @@ def _close(
     there: Index,
     ends: Buffer,
     end: Index,
-    bonds: Buffer,
-    bond: Index,
+    cos: Vector,
+    sin: Vector,
 ) -> None:
-    own, mirror = _read(slots, origin + here), _read(slots, origin + there)
-    _measure(own, mirror, ends, end)
-    own, mirror = _across(own, mirror, bonds, bond)
-    _write(slots, to + here, own)
-    _write(slots, to + there, mirror)
+    own, mirror = _read(slots, origin, here), _read(slots, origin, there)
+    _measure(own, mirror, _operator(ends, end))
+    own, mirror = _across(own, mirror, cos, sin)
+    _write(slots, to, here, own)
+    _write(slots, to, there, mirror)
 
 
 @emitted
 def _close_identity(
-    slots: Buffer, to: Index, origin: Index, here: Index, there: Index, bonds: Buffer, bond: Index
+    slots: Buffer, to: Index, origin: Index, here: Index, there: Index, cos: Vector, sin: Vector
 ) -> None:
     """`_close` for an operator that keeps only the diagonal, which saves most of the products."""
-    cos, sin = bonds.spread(bond * 2), bonds.spread(bond * 2 + 1)
-    own, mirror = _read(slots, origin + here), _read(slots, origin + there)
+    own, mirror = _read(slots, origin, here), _read(slots, origin, there)
     for start, block, other in (here, own, mirror), (there, mirror, own):
         trace, tilt = block[0] + block[3], other[3] - other[0]
         odd = cos * trace
-        _write(slots, to + start, [trace, odd + sin * tilt, odd - sin * tilt, trace])
+        _write(slots, to, start, [trace, odd + sin * tilt, odd - sin * tilt, trace])
+
+
+@emitted
+def _fold(folded: Buffer, links: Buffer, link: Index, ends: Buffer, end: Index) -> None:
+    """A site's 16 last links, each times its entry of the measured operator."""
+    zero, real, imaginary, one = _operator(ends, end)
+    for number in range(16):
+        weight, digit = complex_at(links + link * COMPLEX, number), number & 3
+        if digit in (1, 2):
+            weight = times(weight, (real, imaginary if digit == 1 else imaginary.negated()))
+        else:
+            entry = one if digit else zero
+            weight = weight[0] * entry, weight[1] * entry
+        set_complex(folded, number, weight)
 
 
 @emitted
@@ -146,23 +176,18 @@ def _stop(
     there: Index,
     paths: Buffer,
     path: Index,
-    links: Buffer,
-    link: Index,
-    ends: Buffer,
-    end: Index,
+    folded: Buffer,
     is_identity: Index,
 ) -> None:
     for identity, digits in enumerate([range(4), (0, 3)]):
         with is_identity.equals(identity):
-            own, mirror = _read(slots, origin + here), _read(slots, origin + there)
+            own, mirror = _read(slots, origin, here), _read(slots, origin, there)
+            weight, last = complex_at(paths, path), folded + (here & 15) * COMPLEX
             for digit in digits:
-                weight = times(complex_at(paths, path), complex_at(links, link + digit))
-                _multiply(own, mirror, digit, weight)
-            if not identity:
-                _measure(own, mirror, ends, end)
-            for start, block in (here, mirror), (there, own):
+                _multiply(own, mirror, digit, times(weight, complex_at(last, digit)))
+            for at, block in (here, mirror), (there, own):
                 for digit in digits:
-                    slots[(to + start + digit) * LANES] = block[_MIRROR[digit]]
+                    _entry(slots, to, digit, at)[0] = block[_MIRROR[digit]]
 
 
 def _summed(products: Callable[[Index], Block], size: Index, step: int) -> Block:
@@ -224,6 +249,7 @@ def contract(
     slots: Array,
     paths: Array,
     links: Array,
+    folded: Array,
     varying: Array,
     ends: Array,
     bonds: Array,
@@ -234,7 +260,8 @@ def contract(
     """Fill `out` (groups, settings, values, lanes) by steps (kind, to, origin, site, letter, bond).
 
     `links` holds complex weights: (sites, 4) for the first digit, then (L - 1, sites, 4, 4) from
-    each digit to the next. Each group's `varying` replaces its start.
+    each digit to the next. A group's rows of `varying` (numbers, rows) replace its
+    start. `folded` has room for 16 links.
     `bonds` holds exp(2 i J dt) twice for each bond: in the earlier layers, and in the last.
     `pairs[k]` lists the entries whose digit k is 0, each with its mirror. L is at least 2.
 
@@ -246,22 +273,23 @@ def contract(
     size = 1 << 2 * layers
     stride, prefixes = size + 1, (size >> 2) + 1
     for group in range(len(out)):
-        copy(varying, group * varying.shape[1], links, 0, varying.shape[1])
+        _take(varying, group, len(varying), varying.shape[1], links)
         # Each site's weight of every path up to the last layer but one, after an entry of 1.
         for site in range(sites):
             start = site * prefixes
             for layer in range(layers - 1):
-                for path in range((4 << 2 * layer) - 1, -1, -1):
-                    link = 4 * site + path
+                for path in range((1 << 2 * layer) - 1, -1, -1):
+                    link = 4 * site
                     if layer:
-                        link = 4 * sites + 16 * ((layer - 1) * sites + site) + (path & 15)
-                    _extend(paths, start + 1 + path, start + (layer > 0) + (path >> 2), links, link)
+                        link = 4 * sites + 16 * ((layer - 1) * sites + site) + 4 * (path & 3)
+                    _extend(paths, start + 1 + 4 * path, start + (layer > 0) + path, links, link)
         for setting in range(len(ends)):
             place = (group * len(ends) + setting) * out.shape[2]
             for step in range(len(steps)):
                 kind, site, letter = steps[step, 0], steps[step, 3], steps[step, 4]
                 to, origin = steps[step, 1] * stride, steps[step, 2] * stride
-                bond = 2 * steps[step, 5] + (kind == CLOSE)
+                bond = bonds[steps[step, 5], int(kind == CLOSE)]
+                cos, sin = bond.real, bond.imag
                 start, last = site * prefixes + 1, 4 * sites + 16 * ((layers - 2) * sites + site)
                 end = (setting * sites + site) * 4 + letter
                 if kind == ADVANCE:
@@ -269,39 +297,25 @@ def contract(
                     for pair in range(needed):
                         here, there = pairs[1, pair, 0], pairs[1, pair, 1]
                         path, link = start + (here >> 2), last + (here & 3)
-                        _weigh(
-                            slots, to, origin, here, there, paths, path, links, link, bonds, bond
-                        )
+                        _weigh(slots, to, origin, here, there, paths, path, links, link, cos, sin)
                     for digit in range(2, layers):
                         for pair in range(needed):
-                            here, there = to + pairs[digit, pair, 0], to + pairs[digit, pair, 1]
-                            _cross(slots, here, there, 1 << 2 * digit, bonds, bond)
+                            here, there = pairs[digit, pair, 0], pairs[digit, pair, 1]
+                            _cross(slots, to, here, there, 1 << 2 * digit, cos, sin)
                 elif kind == CLOSE and not letter:
                     for pair in range(count):
                         here, there = pairs[0, pair, 0], pairs[0, pair, 1]
-                        _close_identity(slots, to, origin, here, there, bonds, bond)
+                        _close_identity(slots, to, origin, here, there, cos, sin)
                 elif kind == CLOSE:
                     for pair in range(count):
                         here, there = pairs[0, pair, 0], pairs[0, pair, 1]
-                        _close(slots, to, origin, here, there, ends, end, bonds, bond)
+                        _close(slots, to, origin, here, there, ends, end, cos, sin)
                 elif kind == STOP:
+                    _fold(folded, links, last, ends, end)
                     for pair in range(count):
                         here, there = pairs[0, pair, 0], pairs[0, pair, 1]
-                        path, link = start + (here >> 2), last + (here & 15)
-                        _stop(
-                            slots,
-                            to,
-                            origin,
-                            here,
-                            there,
-                            paths,
-                            path,
-                            links,
-                            link,
-                            ends,
-                            end,
-                            letter == 0,
-                        )
+                        path = start + (here >> 2)
+                        _stop(slots, to, origin, here, there, paths, path, folded, letter == 0)
                 elif kind == JOIN and letter:
                     _join(out, place + steps[step, 1], slots, origin, site * stride, size)
                 elif kind == JOIN:
