@@ -28,7 +28,7 @@ def without_blas_overrides() -> None:
 def load_module(path: Path) -> ModuleType:
     spec = spec_from_file_location(path.stem, path)
     if not path.is_file() or spec is None or spec.loader is None:
-        raise SystemExit(f"{path} is missing. Name the folder of the peers with --peers.")
+        raise SystemExit(f"{path} is missing.")
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

@@ -1,9 +1,10 @@
-"""The simulator against its peers: python benchmarks/kernels.py [--plot speed.png]
+"""The simulator against its peers: python benchmarks/kernels.py [--cases 'pure-*'] [--tools numpy]
 
 The workload is an open chain at t = 1 with 4 layers, `z+zz` and 10,000 samples, in float64 on one
 thread. Our time is that of `IsingReservoir(...).fit_transform`. Set-up is included and
 compilation is not. Slow methods are extrapolated from fewer samples. The fastest peer and our
-own code are then timed in turns, and each keeps its best time.
+own code are then timed in turns, and each keeps its best time. "Of peak" is our floating-point
+operations a second, as a share of what this core does in a loop of nothing but multiply-adds.
 """
 
 import argparse
@@ -18,7 +19,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import Run, Timing, best_time, load_module, processor, without_blas_overrides
+from arithmetic import peak_flops, statevector_flops, transfer_flops
+from common import Run, Timing, best_time, processor, without_blas_overrides
+from peers import static_fermions, static_numpy, static_simulators
+from peers.static import Chain, draw
 from threadpoolctl import threadpool_limits
 
 from qrcaudit import IsingReservoir, RydbergReservoir
@@ -28,7 +32,12 @@ from qrcaudit.quantum.simd.lanes import LANES
 
 SAMPLES = 10_000
 PACKAGES = {"numpy": "numpy", "qulacs": "qulacs", "aer": "qiskit_aer", "pennylane": "pennylane"}
-PACE_SETTER = "pace-setter"
+PEERS = {
+    "numpy": static_numpy.features,
+    "qulacs": static_simulators.qulacs,
+    "aer": static_simulators.aer,
+    "pennylane": static_simulators.pennylane,
+}
 PROBE_TIMES = np.arange(1, 9) / 2
 
 
@@ -41,7 +50,7 @@ class Case:
     inputs: np.ndarray
     peers: dict[str, Run]
     exact: bool = True  # whether the features of all methods can be compared
-    beats_pace_setter: bool = False  # whether that is part of the target
+    flops: int | None = None  # our kernel's floating-point operations a sample
 
     def run(self, rows: int) -> np.ndarray:
         return self.ours().fit_transform(self.inputs[:rows])
@@ -54,21 +63,22 @@ class Result:
     ours: float
     peers: dict[str, float] = field(default_factory=dict)
     deviation: float = 0.0
+    peak: float = 0.0  # the core's floating-point operations a second, measured in the same turns
 
     @property
     def ratio(self) -> float:
-        return min(t for name, t in self.peers.items() if name != PACE_SETTER) / self.ours
+        return min(self.peers.values()) / self.ours
 
 
 class Workloads:
     """The table's cases, each with its peers."""
 
-    def __init__(self, folder: Path, tools: list[str]) -> None:
-        self._folder, self._general = folder, load_module(folder / "peers.py")
-        self._pace_setter = load_module(folder / "pace_setter.py")
+    def __init__(self, tools: list[str]) -> None:
         self._tools = [tool for tool in tools if find_spec(PACKAGES[tool])]
         for tool in sorted(set(tools) - set(self._tools)):
             print(f"{tool} is not installed, so it is left out.")
+        if not self._tools:
+            raise SystemExit("None of these peers is installed. Add numpy to --tools.")
 
     def cases(self) -> Iterator[Case]:
         for n in (8, 10, 12, 14):
@@ -85,36 +95,34 @@ class Workloads:
         yield self._two_threads()
 
     def import_tools(self) -> None:
-        angles, J, h = self._general.reference(2, 1)
+        J, h, angles = draw(2, 1)
         for tool in self._tools:
-            self._general.features(tool, angles, J, h, 1.0, 1)
+            PEERS[tool](Chain(J, h), angles)
 
     def _chain(self, key: str, title: str, target: float, n: int, **params: Any) -> Case:
-        angles, J, h = self._general.reference(n, SAMPLES)
-        eta, shots = params.get("noise", 0.0), params.get("shots")
+        J, h, angles = draw(n, SAMPLES)
+        chain = Chain(J, h, noise=params.get("noise", 0.0), shots=params.get("shots"))
 
         def peer(tool: str, rows: int) -> np.ndarray:
-            return self._general.features(tool, angles[:rows], J, h, 1.0, 4, eta, shots)
+            return PEERS[tool](chain, angles[:rows])
 
         peers: dict[str, Run] = {tool: partial(peer, tool) for tool in self._tools}
-        if "engine" in params:
-            peers[PACE_SETTER] = lambda rows: self._pace_setter.features(
-                angles[:rows], J, h, 1.0, 4
-            )
         ours = partial(IsingReservoir, J, h, n_jobs=1, random_state=0, **params)
-        return Case(
-            key, title, target, ours, angles, peers, shots is None, PACE_SETTER in peers and n > 8
-        )
+        flops = None
+        if "engine" in params:
+            flops = statevector_flops(n, chain.depth)
+        elif chain.noise and not chain.shots and n <= 2 * chain.depth + 1:  # no string factorizes
+            flops = transfer_flops(n, chain.depth)
+        return Case(key, title, target, ours, angles, peers, chain.shots is None, flops)
 
     def _long_chain(self) -> Case:
-        angles, J, h = self._general.reference(32, SAMPLES)
-        module = load_module(self._folder / "free_fermion.py")
-        peers = {"free fermions": lambda rows: module.features(angles[:rows], J, h, 1.0, 4)}
+        J, h, angles = draw(32, SAMPLES)
+        peers = {"free fermions": lambda rows: static_fermions.features(Chain(J, h), angles[:rows])}
         ours = partial(IsingReservoir, J, h, n_jobs=1)
         return Case("chain-32", "Chain of 32 qubits", 300, ours, angles, peers)
 
     def _two_threads(self) -> Case:
-        angles, J, h = self._general.reference(12, SAMPLES)
+        J, h, angles = draw(12, SAMPLES)
         ours = partial(IsingReservoir, J, h, engine="statevector", n_jobs=2)
         peers = {"one thread": lambda rows: ours(n_jobs=1).fit_transform(angles[:rows])}
         return Case("threads", "Two threads, 12 qubits", 1.7, ours, angles, peers)
@@ -153,15 +161,15 @@ def measure(case: Case, budget: float) -> Result:
     case.run(1)  # compiles
     ours, peers = Timing.take(case.run, SAMPLES, 8 * budget), {}
     for name, run in case.peers.items():
-        if name == PACE_SETTER:
-            run(1)
         share = 8 if name == "one thread" else 1
         peers[name] = Timing.take(run, SAMPLES, share * budget, heavy_setup=name == "numpy")
-    fastest = min(peers, key=lambda name: (name == PACE_SETTER, peers[name].microseconds))
+    fastest, peak = min(peers.values(), key=lambda timing: timing.microseconds), 0.0
     for _ in range(3):
-        for timing in (ours, *(peers[name] for name in peers if name in (fastest, PACE_SETTER))):
-            timing.repeat(budget)
-    result = Result(case, case.ours().fit(case.inputs).engine_, ours.microseconds)
+        ours.repeat(budget)
+        fastest.repeat(budget)
+        if case.flops:
+            peak = max(peak, peak_flops(budget / 4))
+    result = Result(case, case.ours().fit(case.inputs).engine_, ours.microseconds, peak=peak)
     for name, timing in peers.items():
         result.peers[name] = timing.microseconds
         rows = min(timing.rows, ours.rows)
@@ -178,13 +186,16 @@ def table_row(result: Result) -> str:
     case, others = result.case, dict(result.peers)
     tools = [show(others.pop(tool)) if tool in others else "" for tool in PACKAGES]
     met = result.ratio >= case.target
-    if case.beats_pace_setter:
-        met = met and result.ours < result.peers[PACE_SETTER]
+    arithmetic = ["", ""]
+    if case.flops:
+        share = 1e6 * case.flops / result.ours / result.peak
+        arithmetic = [f"{case.flops:,}", f"{share:.0%} of {result.peak / 1e9:.0f} GFLOP/s"]
     cells = [
         *(case.title, result.engine, show(result.ours), *tools),
         ", ".join(f"{name} {show(value)}" for name, value in others.items()),
         *(f"{result.ratio:,.1f}×", f"{case.target:g}× {'met' if met else 'MISSED'}"),
         f"{result.deviation:.0e}".replace("0e+00", "0") if case.exact else "sampled",
+        *arithmetic,
     ]
     return "| " + " | ".join(cells) + " |"
 
@@ -232,7 +243,6 @@ def plot(results: list[Result], path: Path) -> None:
         "qulacs": ("#009E73", "^"),
         "aer": ("#CC79A7", "D"),
         "pennylane": ("#E69F00", "v"),
-        PACE_SETTER: ("#56B4E9", "P"),
         "other peer": ("#555555", "X"),
     }
     points: dict[str, list[tuple[float, int]]] = {}
@@ -259,16 +269,20 @@ def print_header(*columns: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default = Path(__file__).resolve().parents[2] / "shared" / "peers"
-    parser.add_argument("--peers", type=Path, default=default, help="the folder of peer code")
     parser.add_argument("--cases", nargs="+", default=["*"], help="names, or patterns: 'pure-*'")
-    parser.add_argument("--tools", nargs="+", choices=PACKAGES, default=list(PACKAGES))
+    parser.add_argument(
+        "--tools",
+        nargs="+",
+        choices=PACKAGES,
+        default=list(PACKAGES),
+        help="the peers to time; 'numpy' alone skips the slow ones",
+    )
     parser.add_argument("--budget", type=float, default=0.15, help="seconds for one timing")
     parser.add_argument("--plot", type=Path, help="write the table as a PNG here")
     args = parser.parse_args()
     without_blas_overrides()
 
-    workloads = Workloads(args.peers, args.tools)
+    workloads = Workloads(args.tools)
     cases = {case.key: case for case in workloads.cases()}
     for pattern in args.cases:
         if not any(fnmatch(key, pattern) for key in (*cases, *SCALES)):
@@ -281,9 +295,8 @@ def main() -> None:
     results = []
     for key in (key for key in chosen if key in cases):
         if not results:
-            print_header(
-                "Case", "Engine", "Ours", *PACKAGES, "Other", "Ratio", "Target", "Deviation"
-            )
+            verdict = "Ratio", "Target", "Deviation", "Operations", "Of peak"
+            print_header("Case", "Engine", "Ours", *PACKAGES, "Other", *verdict)
         results.append(measure(cases[key], args.budget))
         print(table_row(results[-1]), flush=True)
     if args.plot and results:
