@@ -108,7 +108,11 @@ def with_oracle(family, engine, settings):
     return reservoir.fit(X), np.array([*circuit_densities(circuit, reservoir.noise)])
 
 
-@pytest.fixture(params=FAMILIES.values(), ids=lambda family: family.name or "circuit")
+# Those with memory have contracts of their own, in driven/ and circuit/test_driven_circuit.py.
+STATIC = [family for family in FAMILIES.values() if not family.remembers]
+
+
+@pytest.fixture(params=STATIC, ids=lambda family: family.name or "circuit")
 def family(request):
     return request.param
 

@@ -1,6 +1,7 @@
 """A circuit as OpenQASM 3, to run on hardware."""
 
 from qrcaudit.hardware.counts.features import full_basis
+from qrcaudit.quantum.circuit import blocks
 from qrcaudit.quantum.circuit.circuit import Circuit, input_names
 from qrcaudit.quantum.circuit.expressions import OPERATORS, Expression
 from qrcaudit.quantum.circuit.gates import Gate
@@ -29,6 +30,8 @@ def write_qasm(circuit: Circuit, basis: str = "Z") -> str:
 
 
 def _name(gate: Gate) -> str:
+    if gate.is_channel and gate == blocks.reset(gate.qubits[0]):
+        return "reset"
     name = "U" if gate.name == "u" else gate.name
     if gate.controls == (1,) and name in _WITH_ONE_CONTROL:
         return f"c{name}"

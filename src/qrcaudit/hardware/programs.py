@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.hardware.analog import AnalogPrograms
 from qrcaudit.hardware.braket import write_braket
@@ -25,9 +26,15 @@ class Programs:
     values: Array  # (rows, inputs)
 
 
-def check_exportable(family: Family, reservoir: Any) -> None:
-    if family.drive(reservoir) is None:
-        family.circuits(reservoir)
+def check_exportable(family: Family, reservoir: Any, dialect: str = STANDARD) -> None:
+    if family.drive(reservoir) is not None:
+        return
+    circuits = family.circuits(reservoir)
+    if dialect == BRAKET and any(circuit.channels for _, circuit in circuits):
+        raise InputError(
+            "a rewound circuit resets qubits, and that is not written in Braket's dialect. Leave "
+            "out --dialect."
+        )
 
 
 def programs_for(family: Family, reservoir: Any, x: Array, dialect: str) -> Programs:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qrcaudit.quantum.circuit.driven.family import DrivenCircuitFamily
 from qrcaudit.quantum.circuit.family import CircuitFamily
 from qrcaudit.quantum.driven.family import DrivenIsingFamily
 from qrcaudit.quantum.family import Family
@@ -9,8 +10,10 @@ from qrcaudit.quantum.ising.family import IsingFamily
 from qrcaudit.quantum.rydberg.family import RydbergFamily
 
 CIRCUITS = CircuitFamily()  # runs any model that is neither a name nor an estimator
+DRIVEN_CIRCUITS = DrivenCircuitFamily()  # takes over where such a circuit is a step in time
 FAMILIES: dict[str, Family] = {
-    each.path: each for each in (IsingFamily(), RydbergFamily(), DrivenIsingFamily(), CIRCUITS)
+    each.path: each
+    for each in (IsingFamily(), RydbergFamily(), DrivenIsingFamily(), CIRCUITS, DRIVEN_CIRCUITS)
 }
 NAMED = {family.name: family for family in FAMILIES.values() if family.name}
 

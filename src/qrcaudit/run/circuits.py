@@ -7,11 +7,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from qrcaudit.core.errors import InputError, WorkError, blamed
+from qrcaudit.core.fitting import Array, Fold, FoldSpec
 from qrcaudit.core.keys import seed_for
 from qrcaudit.core.plan import Cell, Plan
 from qrcaudit.core.words import one_of
 from qrcaudit.data.columns import Treated
-from qrcaudit.data.folds import FoldMaker
+from qrcaudit.data.dataset import Dataset
+from qrcaudit.data.folds import FoldMaker, check_fold
+from qrcaudit.data.sampling.chronological import Chronological
 from qrcaudit.hardware.manifest import FILE_NAME, Manifest, Run, read_manifest, write_run
 from qrcaudit.hardware.programs import BRAKET, DIALECTS, STANDARD, check_exportable
 from qrcaudit.hardware.returned import counts_file
@@ -36,7 +39,7 @@ TUNING = "tuning"  # the folder that keeps the search, so that the command can r
 
 def write_circuits(study: str | None, out: Path, jobs: int | None, dialect: str = STANDARD) -> None:
     dialect = one_of(dialect, DIALECTS, "dialect")
-    plan, work = _tuning_plan(load_study(study))
+    plan, work = _tuning_plan(load_study(study), dialect)
     _check_destination(out, work, dialect)
     with progress_bar(True) as update:
         execute(plan, work, out / TUNING, jobs, None, update)
@@ -61,7 +64,7 @@ def write_circuits(study: str | None, out: Path, jobs: int | None, dialect: str 
     print(_summary(runs, out))
 
 
-def _tuning_plan(source: Source) -> tuple[Plan, Work]:
+def _tuning_plan(source: Source, dialect: str) -> tuple[Plan, Work]:
     """The study with only its simulated candidate, and without the test labels."""
     study = source.study
     changes = {
@@ -82,7 +85,7 @@ def _tuning_plan(source: Source) -> tuple[Plan, Work]:
     cells = [cell for cell in plan.cells if cell.dataset == cell.source]
     with blamed(source.origin):
         for cell in cells:
-            _check_exportable(cell, work)
+            _check_exportable(cell, work, dialect)
     plan = replace(plan, cells=tuple(replace(c, arms=c.arms[:1], diagnostics=()) for c in cells))
     keys = [key for cell in cells for key in cell.candidate.keys]
     tasks, estimates = {k: work.tasks[k] for k in keys}, {k: work.estimates[k] for k in keys}
@@ -93,12 +96,36 @@ def _tuning_plan(source: Source) -> tuple[Plan, Work]:
     return plan, Work(work.code, work.datasets, tasks, estimates, unlabelled)
 
 
-def _check_exportable(cell: Cell, work: Work) -> None:
+def _check_exportable(cell: Cell, work: Work, dialect: str) -> None:
     model = cell.candidate.model
     if (family := FAMILIES.get(model.path)) is None:
         raise InputError(NO_CIRCUIT)
+    fold = work.tasks[cell.candidate.keys[0]].fold
+    dataset = work.datasets[fold.dataset]
+    if dataset.timeline and dataset.timeline.rollout:
+        raise InputError(
+            f"on {dataset.name} a model runs on its own forecasts, so its angles are not known "
+            "beforehand. Choose a task without a closed loop."
+        )
     for corner in corners(model.tune):
-        check_exportable(family, dry_run(model, corner, cell.settings["components"], work.code))
+        reservoir = dry_run(model, corner, cell.settings["components"], work.code)
+        check_exportable(family, reservoir, dialect)
+        if family.remembers:
+            _check_history(dataset, fold, reservoir.rewind)
+
+
+def _check_history(dataset: Dataset, fold: FoldSpec, rewind: int) -> None:
+    """Near the start of a series the simulated run is shorter, and all rows share one circuit."""
+    _, steps = Chronological(dataset, fold).steps(*check_fold(dataset, fold)[:3])
+    rows = np.r_[steps.train, steps.validation, steps.test]
+    begins = steps.begins[np.searchsorted(steps.begins, rows, side="right") - 1]
+    if (earlier := int((rows - begins).min())) < rewind - 1:
+        raise InputError(
+            f"a circuit runs rewind = {rewind:,} steps, and some rows have only {earlier:,} "
+            f"before them in their series. Set data.washout to at least {rewind - 1:,}, or "
+            "shorten the rewind.",
+            "data.washout",
+        )
 
 
 def _check_destination(out: Path, work: Work, dialect: str) -> None:
@@ -133,17 +160,19 @@ def _write_run(
     task, outcome = work.tasks[key], store.outcome(key)
     chosen = outcome.fit.trials[outcome.fit.best].settings if outcome else {}
     fold = Treated(makers[task.fold.dataset].make(task.fold)[0]).fold(chosen)
-    fold = driver_for(fold, None, task.model.params | chosen, task.model.window).flat()
     reservoir = build_estimator(task.model, chosen, seed_for(task.seed, "model"), work.code)
-    reservoir.fit(fold.x_train, fold.y_train)
+    driver = driver_for(fold, reservoir, task.model.params | chosen, task.model.window)
+    reservoir.fit(*driver.examples())
+    family = FAMILIES[task.model.path]
+    x = _latest_steps(fold, reservoir.rewind) if family.remembers else _rows(driver.flat())
     number = task.fold.replicate + 1
     return write_run(
         out,
         # Named by content, so that old counts can never be taken for those of a new circuit.
         f"replicate-{number:02}-{key[:10]}",
-        FAMILIES[task.model.path],
+        family,
         reservoir,
-        np.concatenate([fold.x_train, fold.x_validation, fold.x_test]),
+        x,
         fold_rows(work.datasets[task.fold.dataset], task.fold),
         dialect,
         task=key,
@@ -152,6 +181,18 @@ def _write_run(
         replicate=number,
         settings=chosen,
     )
+
+
+def _rows(fold: Fold) -> Array:
+    return np.concatenate([fold.x_train, fold.x_validation, fold.x_test])
+
+
+def _latest_steps(fold: Fold, count: int) -> Array:
+    """Of each row, the inputs of the steps that end with it: (rows, count, inputs)."""
+    steps = fold.steps
+    assert steps is not None
+    rows = np.r_[steps.train, steps.validation, steps.test]
+    return np.asarray(steps.x[rows[:, None] + np.arange(1 - count, 1)])
 
 
 def _summary(runs: list[Run], out: Path) -> str:

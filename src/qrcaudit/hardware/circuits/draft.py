@@ -10,6 +10,7 @@ from itertools import combinations
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.reading import tell, warn
+from qrcaudit.hardware.circuits.resets import Resets
 from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.circuit.gates import Operation, support
 from qrcaudit.quantum.qubits.observables import PROBABILITIES
@@ -33,6 +34,7 @@ class Draft:
     probabilities: bool = False  # it asks for those of the bits
     encoded: Sequence[int] = ()  # where a transpiler put the original qubits at the start
     warnings: list[str] = field(default_factory=list)  # each continues "<the circuit's name>: "
+    resets: Resets = field(default_factory=Resets)
 
     def measure(self, qubits: Sequence[int], bits: int) -> None:
         """Read these qubits, which fill some of the circuit's classical bits."""
@@ -97,6 +99,8 @@ class Draft:
             encoded=() if encoded == plain else tuple(encoded),
             physical=tuple(kept) if kept != plain or len(kept) < len(self.qubits) else (),
         )
+        if resets := tuple(place[q] for q in self.resets.between_steps(kept, active)):
+            circuit = replace(circuit, resets=resets, encoded=resets)
         tell(f"{name} {self._summary(circuit, kept, read)}")
         for text in dict.fromkeys(self.warnings):
             warn(f"{name}: {text}")

@@ -14,6 +14,7 @@ import numpy as np
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.hardware.circuits.draft import Draft, shown
+from qrcaudit.hardware.circuits.resets import Resets
 from qrcaudit.hardware.circuits.tracing import (
     Imaginary,
     Traced,
@@ -44,7 +45,9 @@ _PENNYLANE = {
 }
 
 
-def read_function(function: Any, inputs: int, arguments: Mapping[str, Any]) -> Draft:
+def read_function(
+    function: Any, inputs: int, arguments: Mapping[str, Any], series: bool = False
+) -> Draft:
     if inputs > MAX_INPUTS:
         raise InputError(f"A circuit may have up to {MAX_INPUTS:,} inputs.")
     try:
@@ -55,7 +58,7 @@ def read_function(function: Any, inputs: int, arguments: Mapping[str, Any]) -> D
         autoray.register_backend(kind, "numpy")
     traced = np.array([Traced(("input", k)) for k in range(inputs)])
     try:
-        draft = _record(function, traced, arguments)
+        draft = _record(function, traced, arguments, series)
     except Exception as error:  # the user's function may raise anything
         if _ran_a_qnode(error):
             raise InputError(_WRAPPED) from None
@@ -93,14 +96,14 @@ def _check(
         return  # outside the function's domain
     try:
         with np.errstate(all="ignore"):
-            bound = _record(function, point.copy(), arguments)
+            bound = _record(function, point.copy(), arguments, draft.resets.series)
     except Exception as error:  # the user's function may raise anything
         if whole:
             return
         raise InputError(
             f"The PennyLane function fails on random inputs ({type(error).__name__}: {error})."
         ) from error
-    if (bound.strings, bound.read) == (draft.strings, draft.read):
+    if (bound.strings, bound.read, bound.resets) == (draft.strings, draft.read, draft.resets):
         if _same_gates(found, angles, _gates(bound)):
             return
         # A rotation by zero may be left out, so other gates can still give the same state.
@@ -140,7 +143,7 @@ def _same_gates(traced: list[Gate], angles: list[list[Any]], bound: list[Gate]) 
     )
 
 
-def _record(function: Any, vector: Array, arguments: Mapping[str, Any]) -> Draft:
+def _record(function: Any, vector: Array, arguments: Mapping[str, Any], series: bool) -> Draft:
     """Wires are in the device's order, or else in rising order, or else as first used."""
     import pennylane as qml
 
@@ -148,6 +151,8 @@ def _record(function: Any, vector: Array, arguments: Mapping[str, Any]) -> Draft
     if isinstance(function, qml.QNode):
         # A device that has been transformed, as by `qml.noise.insert`, adds its noise last.
         level = "device" if hasattr(function.device, "original_device") else "user"
+        if series and level == "device":
+            _refuse_resets(qml.tape.make_qscript(function.func)(vector, **arguments))
         tapes, finish = qml.workflow.construct_batch(function, level=level)(vector, **arguments)
         if len(tapes) != 1:
             raise InputError(
@@ -176,10 +181,58 @@ def _record(function: Any, vector: Array, arguments: Mapping[str, Any]) -> Draft
     places = {wire: place for place, wire in enumerate(wires)}
     names = [f"x[{k}]" for k in range(len(vector))]
     with qml.QueuingManager.stop_recording():
-        operations = [part for item in tape.operations for part in _operator(item, places, 0)]
-        draft = Draft(range(len(places)), names, operations, warnings=warnings)
+        draft = Draft(range(len(places)), names, warnings=warnings, resets=Resets(series))
+        closing = _add_operations(draft, tape.operations, places)
+        _check_reset_results(draft, tape.measurements, places, closing)
         _add_results(draft, tape.measurements, places)
     return draft
+
+
+def _is_reset(item: Any) -> bool:
+    return bool(item.name.startswith("MidMeasure") and item.reset and item.postselect is None)
+
+
+def _refuse_resets(tape: Any) -> None:
+    """A transformed device has put further qubits in their place by the time its noise is in."""
+    if any(map(_is_reset, tape.operations)):
+        raise InputError(
+            "Resets cannot be read through a transformed device. Use a plain device, and give its "
+            "noise as channels in the function or as the `noise` setting."
+        )
+
+
+def _add_operations(draft: Draft, items: list[Any], places: dict[Any, int]) -> list[Any]:
+    """Returns the measurements that end the step, each with a reset."""
+    used: set[int] = set()
+    closing: dict[int, Any] = {}
+    for item in items:
+        if draft.resets.series and _is_reset(item):
+            [qubit] = (places[wire] for wire in item.wires)
+            draft.resets.add([qubit], used)
+            if qubit in used:
+                closing.setdefault(qubit, item)
+            continue
+        for operation in _operator(item, places, 0):
+            draft.resets.check(item.name, gates.support(operation))
+            used |= gates.support(operation)
+            draft.operations.append(operation)
+    return list(closing.values())
+
+
+def _check_reset_results(
+    draft: Draft, measurements: list[Any], places: dict[Any, int], closing: list[Any]
+) -> None:
+    for each in measurements:
+        if each.mv is None:
+            draft.resets.check("A result", [places[wire] for wire in each.wires or places])
+            continue
+        for value in each.mv if isinstance(each.mv, list | tuple) else [each.mv]:
+            first, *others = value.measurements
+            if others or first not in closing or [*map(value.processing_fn, (0, 1))] != [0, 1]:
+                raise InputError(
+                    "A result may hold the value of qml.measure(wire, reset=True) only unchanged, "
+                    "and only if that measurement follows the wire's last gate."
+                )
 
 
 def _alters_results(finish: Any, tape: Any) -> bool:
@@ -247,6 +300,9 @@ def _add_results(draft: Draft, measurements: list[Any], places: dict[Any, int]) 
                         "Probabilities in an observable's basis must be the only result."
                     )
                 draft.operations += [part for turn in turns for part in _operator(turn, places, 0)]
+        elif each.mv is not None and isinstance(each, kinds.ExpectationMP):
+            strings.append({qubits[0]: "Z"})
+            draft.warnings.append("the mean of a measured bit m is read as Z = 1 - 2 m.")
         elif drawn:
             sampled += qubits
         else:

@@ -11,6 +11,7 @@ import numpy as np
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.hardware.circuits.draft import DELAYS, Draft
+from qrcaudit.hardware.circuits.resets import Resets
 from qrcaudit.hardware.circuits.tracing import expression_of, probes
 from qrcaudit.quantum.circuit import blocks, gates
 from qrcaudit.quantum.circuit.circuit import MAX_GATES, MAX_INPUTS, MAX_NESTING
@@ -23,14 +24,14 @@ _MOST_DECOMPOSED = 4  # a matrix on more qubits is quicker to apply whole
 _IN_TURNS = ("gpi", "gpi2", "ms", "zz")  # the gates of IonQ's own package
 
 
-def read_circuit(source: Any) -> Draft:
+def read_circuit(source: Any, series: bool = False) -> Draft:
     if source.num_parameters > MAX_INPUTS:
         raise InputError(f"The circuit has more than {MAX_INPUTS:,} inputs, which is the limit.")
-    reader = _Reader(source.parameters)
+    reader = _Reader(source.parameters, Resets(series))
     qubits = list(range(source.num_qubits))
     operations = reader.body(source, qubits, list(range(source.num_clbits)), 0)
     names = [parameter.name for parameter in source.parameters]
-    draft = Draft(qubits, names, operations, warnings=reader.warnings)
+    draft = Draft(qubits, names, operations, warnings=reader.warnings, resets=reader.resets)
     draft.measure([qubit for _, qubit in sorted(reader.stored.items())], source.num_clbits)
     if source.layout is not None:
         draft.encoded = source.layout.initial_index_layout(filter_ancillas=True)
@@ -39,7 +40,8 @@ def read_circuit(source: Any) -> Draft:
 
 
 class _Reader:
-    def __init__(self, parameters: Any) -> None:
+    def __init__(self, parameters: Any, resets: Resets) -> None:
+        self.resets = resets
         self.places = {parameter: place for place, parameter in enumerate(parameters)}
         self.used: set[int] = set()
         self.measured: set[int] = set()
@@ -80,18 +82,19 @@ class _Reader:
         if name == "barrier":
             return [BARRIER]
         if name == "measure":
+            self.resets.check("A measurement", qubits)
             self.measured.update(qubits)
             self.stored.update(zip(bits, qubits, strict=True))
             return []
         if name == "delay" or name.startswith("save_"):
             self.warnings.append(DELAYS if name == "delay" else f"its {name} is skipped.")
             return []
+        if name == "reset" and (self.resets.series or self.measured.isdisjoint(qubits)):
+            self.resets.add(qubits, self.used | self.measured)
+            return []
+        self.resets.check(name, qubits)
         if self.measured.intersection(qubits):
             raise InputError(f"{name} follows a measurement of its qubit; measure only at the end.")
-        if name == "reset":
-            if self.used.intersection(qubits):
-                raise InputError("A reset of a qubit in use cannot be simulated; remove it.")
-            return []
         if isinstance(gate, ControlFlowOp) and name == "box":
             self.warnings += ["its boxes' annotations are skipped."] * bool(
                 getattr(gate, "annotations", ())

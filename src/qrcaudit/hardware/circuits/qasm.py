@@ -26,6 +26,7 @@ from qrcaudit.hardware.circuits.qasm_syntax import (
     parse_call,
     same_size_each_turn,
 )
+from qrcaudit.hardware.circuits.resets import Resets
 from qrcaudit.quantum.circuit import blocks, gates
 from qrcaudit.quantum.circuit.circuit import MAX_GATES, MAX_INPUTS, MAX_NESTING, MAX_QUBITS, Circuit
 from qrcaudit.quantum.circuit.expressions import Expression, combine, scaled, terms
@@ -65,26 +66,26 @@ def parse_qasm(text: str, order: Any = None) -> Circuit:
     return bound(_draft(text).circuit("The circuit"), "The circuit", order, key=ARGUMENT)
 
 
-def read_declared(path: Path, name: str) -> Circuit:
-    return as_declared(read_text(path, MAX_BYTES), name)
+def read_declared(path: Path, name: str, series: bool = False) -> Circuit:
+    return as_declared(read_text(path, MAX_BYTES), name, series)
 
 
-def as_declared(text: str, name: str) -> Circuit:
+def as_declared(text: str, name: str, series: bool = False) -> Circuit:
     """With its inputs in the order declared. Messages call it by this name."""
     try:
         if len(text) > MAX_BYTES:
             raise InputError(f"it has more than {MAX_BYTES:,} characters, which is the limit")
-        return _draft(text).circuit(name)
+        return _draft(text, series).circuit(name)
     except InputError as error:
         separator = "," if str(error).startswith("line ") else ":"
         message = str(error) if str(error).endswith((".", "?")) else f"{error}."
         raise InputError(f"{name}{separator} {message}") from None
 
 
-def _draft(text: str) -> Draft:
+def _draft(text: str, series: bool = False) -> Draft:
     try:
         program = parse(text)
-        reader = _Reader(program)
+        reader = _Reader(program, Resets(series))
         operations = reader.block(program.statements, reader.globals, 0)
     except RecursionError:
         raise InputError("an expression is too long or nests too deeply") from None
@@ -92,7 +93,9 @@ def _draft(text: str) -> Draft:
         raise InputError("it mixes declared qubits with physical ones such as $0")
     reader.angles.check(operations, reader.inputs)
     qubits = range(reader.qubits) or sorted(reader.physical)
-    draft = Draft(qubits, reader.inputs, operations, warnings=program.warnings)
+    draft = Draft(
+        qubits, reader.inputs, operations, warnings=program.warnings, resets=reader.resets
+    )
     stored = [qubit for _, qubit in sorted(reader.stored.items())]
     draft.measure(stored + sorted(reader.unstored.difference(stored)), reader.bits)
     # Braket's programs are the only ones in common use that include no file of gates.
@@ -124,8 +127,8 @@ def _words(node: Any) -> str:
 class _Reader:
     """Runs the program's classical parts, and collects its gates."""
 
-    def __init__(self, program: Program) -> None:
-        self.program, self.pragmas = program, Pragmas()
+    def __init__(self, program: Program, resets: Resets) -> None:
+        self.program, self.pragmas, self.resets = program, Pragmas(), resets
         self.angles = Angles(program.warnings)
         self.globals: Scope = ChainMap({}, dict(_CONSTANTS))
         self.definitions: dict[str, Any] = {}
@@ -190,8 +193,7 @@ class _Reader:
                 bits = self.value(node.target, scope, True) if node.target else None
                 self.measure(self.operand(node.measure.qubit, scope), bits)
             case "QuantumReset":
-                if (self.used | self.measured).intersection(self.operand(node.qubits, scope)):
-                    raise InputError("a reset of a qubit in use cannot be simulated; remove it")
+                self.resets.add(self.operand(node.qubits, scope), self.used | self.measured)
             case "QuantumGateDefinition":
                 if self.definitions.setdefault(node.name.name, node) is not node:
                     raise InputError(f"the gate {node.name.name!r} is defined twice")
@@ -213,6 +215,7 @@ class _Reader:
         return []
 
     def measure(self, qubits: _Qubits, bits: Any) -> None:
+        self.resets.check("a measurement", qubits)
         self.measured.update(qubits)
         if bits is None:
             self.unstored.update(qubits)
@@ -237,6 +240,7 @@ class _Reader:
         return operations
 
     def use(self, name: str, qubits: Collection[int]) -> None:
+        self.resets.check(name, qubits)
         if self.measured.intersection(qubits):
             raise InputError(
                 f"{name} follows a measurement of its qubit. Mid-circuit measurement is "

@@ -39,20 +39,27 @@ def check_inputs(circuit: Circuit, name: str, inputs: int | None) -> None:
 
 
 def converted(
-    source: Any, name: str, inputs: int | None = None, arguments: Mapping[str, Any] | None = None
+    source: Any,
+    name: str,
+    inputs: int | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    series: bool = False,
 ) -> Circuit:
-    """With all of its parameters as inputs, in the source's own order."""
+    """With all of its parameters as inputs, in the source's own order.
+
+    On a time series its resets count, and may make it one step of a reservoir with memory.
+    """
     if isinstance(source, Circuit):
         return source
     if isinstance(source, dict):
         return Circuit.from_json(source)
     if isinstance(source, str) and ";" in source:
-        return as_declared(source, name)
+        return as_declared(source, name, series)
     if _is(source, "qiskit", "QuantumCircuit"):
-        return read_circuit(source).circuit(name)
+        return read_circuit(source, series).circuit(name)
     if _is(source, "braket", "Circuit"):
         # Braket declares its inputs in an order that changes from one process to the next.
-        circuit = as_declared(source.to_ir("OPENQASM").source, name)
+        circuit = as_declared(source.to_ir("OPENQASM").source, name, series)
         return circuit.with_inputs(sorted(circuit.inputs, key=binding.natural))
     if not callable(source):
         raise InputError(
@@ -61,7 +68,7 @@ def converted(
         )
     if inputs is None:
         raise InputError("A PennyLane function needs the number of inputs that it takes.")
-    return read_function(source, inputs, arguments or {}).circuit(name)
+    return read_function(source, inputs, arguments or {}, series).circuit(name)
 
 
 def takes_data(source: Any) -> bool:

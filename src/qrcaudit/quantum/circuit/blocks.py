@@ -65,6 +65,11 @@ def channel(kraus: Any, qubits: Sequence[int]) -> Operation:
     return (Gate("kraus", tuple(qubits), table=gates.packed(matrices)),)
 
 
+def reset(qubit: int) -> Gate:
+    """The channel that discards a qubit's state, and leaves it in |0>."""
+    return channel([[[1, 0], [0, 0]], [[0, 1], [0, 0]]], [qubit])[0]
+
+
 def _complete(given: Any, qubits: int, complaint: str) -> Array:
     side = 1 << qubits
     try:

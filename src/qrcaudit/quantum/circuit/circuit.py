@@ -26,7 +26,7 @@ MAX_GATES = 100_000
 MAX_INPUTS = 16_384
 MAX_NESTING = 64
 # In the JSON form only when set, since that form names stored tasks.
-_OPTIONAL = ("weights", "measured", "observables", "encoded", "physical")
+_OPTIONAL = ("weights", "measured", "observables", "encoded", "physical", "resets")
 
 
 def input_names(count: int) -> tuple[str, ...]:
@@ -46,6 +46,7 @@ class Circuit:
     observables: tuple[str, ...] = ()  # its own, numbered by the bits; or ("probabilities",)
     encoded: tuple[int, ...] = ()  # the qubits that `with_encoding` rotates; () is all, in order
     physical: tuple[int, ...] = ()  # each qubit's number on the device, if those differ
+    resets: tuple[int, ...] = ()  # as one step in time: the qubits that return to |0> in between
 
     def __post_init__(self) -> None:
         if not 1 <= self.qubits <= MAX_QUBITS:
@@ -59,7 +60,7 @@ class Circuit:
                 blocks.check_size(gate.name, len(gate.qubits))
             elif PRIMITIVES.get(gate.name) != shape or not inside:
                 raise InputError(f"A circuit of {self.qubits} qubits cannot hold {gate!s:.200}.")
-        for chosen in (self.measured, self.encoded):
+        for chosen in (self.measured, self.encoded, self.resets):
             if len(set(chosen).intersection(range(self.qubits))) < len(chosen):
                 raise InputError(f"{list(chosen)} are not different qubits among {self.qubits}.")
 
@@ -67,6 +68,11 @@ class Circuit:
     def bits(self) -> tuple[int, ...]:
         """The qubits that are read, in the order of the features."""
         return self.measured or tuple(range(self.qubits))
+
+    @property
+    def carried(self) -> tuple[int, ...]:
+        """The qubits that take their state on to the next step. A static circuit has none."""
+        return tuple(q for q in range(self.qubits) if self.resets and q not in self.resets)
 
     @property
     def channels(self) -> tuple[Gate, ...]:
@@ -104,19 +110,24 @@ class Circuit:
 
     def with_encoding(self, count: int) -> "Circuit":
         """Put `count` inputs first: input k rotates qubit k mod n, in rounds of RY and RZ."""
-        targets = self.encoded or range(self.qubits)
+        names = tuple(f"x{k}" for k in range(count))
+        return self.with_rotations(names, self.encoded or range(self.qubits))
+
+    def with_rotations(self, names: Sequence[str], targets: Sequence[int]) -> "Circuit":
+        """Further inputs, after its own, which rotate the targets before any of its gates."""
+        own, count = len(self.inputs), len(names)
         rotations = tuple(
             Gate(
                 "rz" if k // len(targets) % 2 else "ry",
                 (targets[k % len(targets)],),
-                (("input", k),),
+                (("input", own + k),),
             )
             for k in range(count)
         )
         points = tuple(point + count for point in self.noise_points)
-        names = tuple(f"x{k}" for k in range(count))
-        later = self._with_parameters([("input", count + k) for k in range(len(self.weights))])
-        return replace(self, inputs=names, gates=rotations + later, noise_points=points)
+        places = [*range(own), *range(own + count, own + count + len(self.weights))]
+        gates = rotations + self._with_parameters([("input", place) for place in places])
+        return replace(self, inputs=(*self.inputs, *names), gates=gates, noise_points=points)
 
     def with_inputs(self, names: Sequence[str]) -> "Circuit":
         """These parameters are the data, in this order, and the others are weights."""
@@ -139,12 +150,13 @@ class Circuit:
         )
 
     def reordered(self, order: Sequence[int]) -> "Circuit":
-        """The gates alone, with qubit `order[k]` as qubit k."""
+        """The gates and resets alone, with qubit `order[k]` as qubit k."""
         place = {qubit: index for index, qubit in enumerate(order)}
         gates = self.gates
         if list(order) != list(range(self.qubits)):
             gates = tuple(replace(g, qubits=tuple(place[q] for q in g.qubits)) for g in gates)
-        return Circuit(self.qubits, self.inputs, gates, self.noise_points, self.weights)
+        parts = self.qubits, self.inputs, gates, self.noise_points, self.weights
+        return Circuit(*parts, resets=tuple(sorted(place[q] for q in self.resets)))
 
     def without_entanglers(self) -> "Circuit":
         """The non-entangling control: no multi-qubit gate, and the same inputs and layers."""

@@ -1,7 +1,7 @@
 """A user's gate circuit in a study."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class CircuitFamily(Family):
     name = None
     path = "qrcaudit.quantum.circuit_reservoir:CircuitReservoir"
     home = "qrcaudit.quantum.circuit.reservoir:CircuitReservoir"
-    controls = ("non-entangling", "encoding-only", PRODUCT_STATE)
+    controls: ClassVar[tuple[str, ...]] = ("non-entangling", "encoding-only", PRODUCT_STATE)
 
     def space(self, params: Settings) -> Space:
         if params.get("input_scale", 1) is None:
@@ -29,7 +29,7 @@ class CircuitFamily(Family):
         return {**angle_space(params), "input_offset": {"linear": [0.0, np.pi]}}
 
     def control(self, kind: str, model: ModelSpec) -> ModelSpec:
-        if kind == PRODUCT_STATE:
+        if kind not in ("non-entangling", "encoding-only"):
             return super().control(kind, model)
         whole = Circuit.from_json(model.params["circuit"])
         reduced = whole.without_entanglers() if kind == "non-entangling" else whole.encoding_only()

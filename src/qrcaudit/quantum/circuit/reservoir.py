@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -59,6 +59,7 @@ class CircuitReservoir(StaticReservoir):
     """
 
     _revision = 1
+    _measuring: ClassVar[type[Measurement]] = Measurement
 
     circuit: Any
     input_scale: float | None = None
@@ -85,20 +86,24 @@ class CircuitReservoir(StaticReservoir):
         self._summed = len(unread) if observables.is_distribution(wanted) else 0
         if unread and not self._summed:
             wanted = observables.names(observables.paulis(wanted, len(circuit.bits)))
-        self._measurement = Measurement(wanted, circuit.qubits, self.shots, noise)
+        self._measurement = self._measuring(wanted, circuit.qubits, self.shots, noise)
         felt = noise if circuit.noise_points else Noise.none(circuit.qubits)
-        chosen = CircuitEngines().choose(
-            [self._measurement.request(CircuitProblem(self.circuit_, noise=felt))], self.engine
-        )
+        chosen = self._choose(felt)
         self._block = rows.block_rows(chosen.engine_seconds, chosen.row_bytes)
         strings = self._measurement.strings
         strings = None if strings is None else strings[:, np.argsort(order)]
         self.simulable_ = exact_method(circuit, noise.in_layers or bool(circuit.channels), strings)
         return chosen
 
+    def _choose(self, noise: Noise) -> Choice:
+        problem = self._measurement.request(CircuitProblem(self.circuit_, noise=noise))
+        return CircuitEngines().choose([problem], self.engine)
+
     def _features(self, X: Array) -> Array:
-        values = super()._features(X)
-        return values.reshape(len(X), -1, 1 << self._summed).sum(2) if self._summed else values
+        return self._of_read_qubits(super()._features(X))
+
+    def _of_read_qubits(self, values: Array) -> Array:
+        return values.reshape(len(values), -1, 1 << self._summed).sum(2) if self._summed else values
 
     def _names(self) -> list[str]:
         names = super()._names()[:: 1 << self._summed]

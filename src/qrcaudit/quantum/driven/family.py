@@ -1,10 +1,12 @@
 """The driven Ising reservoir in a study."""
 
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from qrcaudit.core.fitting import Settings, Space, without
+from qrcaudit.core.fitting import Array, Settings, Space, without
 from qrcaudit.core.plan import MEMORY_CONTROLS, PRODUCT_STATE, ModelSpec
+from qrcaudit.quantum.circuit.circuit import Circuit
+from qrcaudit.quantum.driven import export
 from qrcaudit.quantum.family import ENGINE_SETTINGS, Family, Setup, Surrogate, angle_space
 
 _MEASUREMENT = ("measurement", "rewind", "strength")
@@ -56,6 +58,12 @@ class DrivenIsingFamily(Family):
         if not isinstance(scheme := params.get("measurement"), str):
             return params
         return without(params, *(own for name, own in _OWN_SETTING.items() if name != scheme))
+
+    def circuits(self, reservoir: Any) -> list[tuple[float | None, Circuit]]:
+        return export.circuits(reservoir)
+
+    def angles(self, reservoir: Any, x: Array) -> Array:
+        return export.angles(reservoir, x)
 
     def diagnosable(self, params: Settings, qubits: int) -> bool:
         return qubits <= _MOST_DIAGNOSED_QUBITS

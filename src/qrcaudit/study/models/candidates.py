@@ -16,7 +16,7 @@ from qrcaudit.core.fitting import LAGS, WINDOW, Readout, Settings, without
 from qrcaudit.core.plan import ModelSpec
 from qrcaudit.core.reading import tell, warn
 from qrcaudit.core.words import spelled
-from qrcaudit.quantum.families import CIRCUITS, FAMILIES, NAMED, family_of
+from qrcaudit.quantum.families import CIRCUITS, DRIVEN_CIRCUITS, FAMILIES, NAMED, family_of
 from qrcaudit.quantum.family import Family
 from qrcaudit.quantum.parameters import seed_from
 from qrcaudit.quantum.qubits import observables
@@ -99,13 +99,34 @@ class Simulated:
                 "this reservoir carries its state from row to row, so it needs a time series. Add "
                 'data.series = true, or name a task such as "narma10".'
             )
-        if not self._window_names:
-            found = self._candidate(settings, self.quantum.tune, inputs, columns)
+        family = self._family_at(settings, inputs)
+        if not self._window_names or family is DRIVEN_CIRCUITS:
+            found = self._candidate(family, settings, self.quantum.tune, inputs, columns)
         else:
             found = self._windowed(settings, inputs)
         if self.series and self._family is None:
             check_causality(found.model, inputs, self.code, "quantum.model")
         return found
+
+    def _family_at(self, settings: Settings, inputs: int) -> Family | None:
+        """On a time series, each cell's circuit decides whether the reservoir has memory."""
+        if not (self._circuits and self.series):
+            return self._family
+        stated = {spelled(name).replace("-", "_") for name in chain(settings, self.quantum.tune)}
+        if self._circuits.remembers(settings, inputs):
+            if wrong := sorted(stated.intersection(WINDOW)):
+                raise InputError(
+                    f"{wrong[0]} belongs to a window, and a circuit that resets some of its qubits "
+                    "takes one step at a time. Remove it, or reset every qubit."
+                )
+            return DRIVEN_CIRCUITS
+        own = set(self._setting_names).difference(setting_names(CIRCUITS.reservoir))
+        if wrong := sorted(stated & own):
+            raise InputError(
+                f"{wrong[0]} belongs to a reservoir with memory, and this circuit is static. "
+                "Remove it, or reset some of the qubits, but not all."
+            )
+        return CIRCUITS
 
     @cached_property
     def _window_names(self) -> tuple[str, ...]:
@@ -129,14 +150,19 @@ class Simulated:
         lags = min(filled, USUAL_LAGS[0]), max(filled, USUAL_LAGS[1])
         window = Window(lags, columns, 0, fixed, tuned)
         own = {n: axis for n, axis in self.quantum.tune.items() if spelled(n) not in WINDOW}
-        found = self._candidate(settings, own, columns, ())
+        found = self._candidate(self._family, settings, own, columns, ())
         return replace(found, model=window.around(found.model), window=window)
 
     def _candidate(
-        self, settings: Settings, ranges: Settings, inputs: int, columns: Sequence[str]
+        self,
+        family: Family | None,
+        settings: Settings,
+        ranges: Settings,
+        inputs: int,
+        columns: Sequence[str],
     ) -> Candidate:
         readout = readout_for(self.readout, settings)
-        if (family := self._family) is None:
+        if family is None:
             return self._foreign(without(settings, "ridge"), ranges, readout, inputs)
         params = {
             name: None if name in ("shots", "depth") and value == "exact" else value
@@ -144,12 +170,18 @@ class Simulated:
                 settings, *STUDY_SETTINGS, *self._circuit_settings(settings)
             ).items()
         }
-        params = self._with_files(params)
+        # Before defaults are dropped, since one of them may set another setting aside.
+        params = family.arguments(self._with_files(params))
         pool, read = params.get("observables", "z+zz"), None
         if self._circuits:
             params, pool, read = self._with_circuit(
                 params, self._circuits.circuit(settings, inputs, columns)
             )
+            if self.series and "resets" in params[CIRCUIT] and not family.remembers:
+                raise InputError(
+                    "the function resets some of its qubits, so it takes the inputs of one step, "
+                    "but it needs more than the series has. Index only those."
+                )
         tune = search_space(ranges, self._setting_names, "quantum.tune")
         space = {**without(family.space(params), *params), **tune}
         model = ModelSpec(
@@ -215,9 +247,8 @@ class Simulated:
             raise InputError("circuit takes the place of quantum.model in every cell. Remove one.")
         thing = getattr(self._thing, "circuit", None) if family_of(self._thing) else self._thing
         model = None if self._only_listed else self.model
-        return Circuits(
-            model, thing, [*self._setting_names, *STUDY_SETTINGS, *self._window_names], self.code
-        )
+        reserved = [*self._setting_names, *STUDY_SETTINGS, *self._window_names]
+        return Circuits(model, thing, reserved, self.code, self.series)
 
     def _as_listed(self, name: str, value: Any) -> Any:
         """The grid respells the words of built-in settings, whose names a factory may share."""
@@ -241,7 +272,8 @@ class Simulated:
     def _setting_names(self) -> list[str]:
         if self._family is None:
             return [*setting_names(self._thing), INPUT_GAIN]
-        return [name for name in setting_names(self._family.reservoir) if name not in _NOT_SETTINGS]
+        family = DRIVEN_CIRCUITS if self._family is CIRCUITS and self.series else self._family
+        return [name for name in setting_names(family.reservoir) if name not in _NOT_SETTINGS]
 
     @cached_property
     def _arguments(self) -> Settings:
@@ -249,7 +281,8 @@ class Simulated:
         if isinstance(self._thing, type) or family_of(self._thing) is None:
             return {}
         defaults = inspect.signature(type(self._thing)).parameters
-        given = {name: _as_written(getattr(self._thing, name)) for name in self._setting_names}
+        names = [name for name in self._setting_names if name in defaults]
+        given = {name: _as_written(getattr(self._thing, name)) for name in names}
         # A value with no written form is refused, even one that cannot be compared.
         given = known_names(given, self._setting_names, "quantum.model")
         return {n: value for n, value in given.items() if value != _as_written(defaults[n].default)}

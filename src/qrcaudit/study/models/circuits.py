@@ -1,13 +1,15 @@
 """A study's own circuits: files, objects and factories, each converted once for all its cells."""
 
 from collections.abc import Sequence
+from contextvars import Context
 from typing import Any, NamedTuple
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Settings
 from qrcaudit.core.keys import key_of
-from qrcaudit.core.reading import warn
+from qrcaudit.core.reading import tell, warn
 from qrcaudit.hardware.circuits import binding, vendors
+from qrcaudit.hardware.circuits.draft import shown
 from qrcaudit.hardware.circuits.qasm import SUFFIXES, read_declared
 from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.study.file.grid import cell_label
@@ -30,9 +32,12 @@ class _Product(NamedTuple):
 
 
 class Circuits:
-    def __init__(self, model: Any, thing: Any, reserved: Sequence[str], code: UserCode) -> None:
+    def __init__(
+        self, model: Any, thing: Any, reserved: Sequence[str], code: UserCode, series: bool = False
+    ) -> None:
         """`thing` is the model's own object, if any. No function gets the `reserved` settings."""
         self.code, self.reserved = code, (*reserved, CIRCUIT, INPUTS)
+        self.series = series
         self._name = model if isinstance(model, str) else None if thing is None else "The circuit"
         self._sources: dict[str, Any] = {} if thing is None else {self._name or "": thing}
         self._made: dict[str, _Product] = {}
@@ -54,6 +59,19 @@ class Circuits:
             names = binding.chosen(circuit.inputs + circuit.weights, settings[INPUTS])
         return len(names) or len(circuit.encoded) or circuit.qubits
 
+    def remembers(self, settings: Settings, inputs: int) -> bool:
+        """Whether it is one step of a reservoir with memory, on a series of so many inputs."""
+        if not self.series:
+            return False
+        _, name, source, arguments = self._product(settings)
+        if not vendors.takes_data(source):
+            return bool(self._as_declared(settings, None).resets)
+        try:  # in an empty context, so that this trial tells the user nothing
+            trial = Context().run(vendors.converted, source, name, inputs, arguments, True)
+        except InputError:  # it may need a window's columns, and is refused later otherwise
+            return False
+        return bool(trial.resets)
+
     def circuit(
         self, settings: Settings, inputs: int, columns: Sequence[str]
     ) -> tuple[Circuit, Settings]:
@@ -66,6 +84,8 @@ class Circuits:
             named = () if vendors.takes_data(source) else columns
             circuit = binding.bound(declared, name, patterns, named)
             vendors.check_inputs(circuit, name, inputs)
+            if self.series:
+                tell(f"{name} {_role_in_time(circuit)}")
             self._bound[key] = circuit, circuit.to_json()
         return self._bound[key]
 
@@ -80,7 +100,9 @@ class Circuits:
         if name not in self._sources:
             file = self.code.folder / name
             self._sources[name] = (
-                read_declared(file, name) if is_qasm_file(name) else self.code.resolve(name)
+                read_declared(file, name, self.series)
+                if is_qasm_file(name)
+                else self.code.resolve(name)
             )
         return name, self._sources[name]
 
@@ -103,5 +125,23 @@ class Circuits:
         made, name, source, arguments = self._product(settings)
         key = key_of(made, inputs if vendors.takes_data(source) else None)
         if key not in self._declared:
-            self._declared[key] = vendors.converted(source, name, inputs, arguments)
+            self._declared[key] = vendors.converted(source, name, inputs, arguments, self.series)
         return self._declared[key]
+
+
+def _role_in_time(circuit: Circuit) -> str:
+    if not circuit.resets:
+        return (
+            "is read as a static circuit, which starts afresh on each window of the series. It "
+            "would be one step of a reservoir with memory if it reset some of its qubits, but "
+            "not all."
+        )
+    numbers = circuit.physical or range(circuit.qubits)
+    reset, carried = (shown(numbers[q] for q in part) for part in (circuit.resets, circuit.carried))
+    text = (
+        f"is read as one step of a reservoir with memory. Its qubit(s) {reset} are reset between "
+        f"steps, after the features are read, and {carried} carry their state on."
+    )
+    if set(circuit.carried) & set(circuit.bits):
+        text += " Reading does not disturb those, since each step is read in runs of its own."
+    return text

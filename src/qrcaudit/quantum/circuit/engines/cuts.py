@@ -80,7 +80,7 @@ def cut(circuit: Circuit, noisy: tuple[int, ...]) -> list[Block]:
     """Blocks that hold every gate, and each layer's noise on the `noisy` qubits, once."""
     probe = _Probe(len(circuit.inputs))
     blocks = _merged(_merged(_interactions(circuit, noisy), None), probe)
-    return list(_undone(blocks, circuit.qubits, probe))
+    return list(_undone(blocks, circuit, probe))
 
 
 class _Probe:
@@ -185,10 +185,13 @@ def _merged(blocks: Iterable[Block], probe: _Probe | None) -> list[Block]:
     return done
 
 
-def _undone(blocks: list[Block], qubits: int, probe: _Probe) -> Iterator[Block]:
+def _undone(blocks: list[Block], circuit: Circuit, probe: _Probe) -> Iterator[Block]:
     """Join each block that entangles to the later ones that undo it, if there are such."""
+    qubits = circuit.qubits
     spins = np.zeros((qubits, 2, _PROBES), dtype=complex)
     spins[:, 0] = 1
+    if carried := list(circuit.carried):  # they begin a step in no special state
+        spins[carried] = probe.spins(len(carried))
     left = dict(enumerate(blocks))
     for first, block in enumerate(blocks):
         if first not in left:

@@ -66,17 +66,17 @@ def _seconds(operations: float, size: float) -> float:
     return operations * (2.5e-11 if size <= 1 << 16 else 2e-10)
 
 
-def _bases(problem: CircuitProblem) -> Array:
+def bases_of(problem: CircuitProblem) -> Array:
     if problem.bases is None:
         return observables.settings(np.asarray(problem.paulis))[0]
     return problem.bases
 
 
 def _state_estimate(problem: CircuitProblem, size: float, runs: float = 1) -> Estimate:
-    operations = _OPERATIONS_A_PASS * size * _passes(problem) * runs * len(_bases(problem))
+    operations = _OPERATIONS_A_PASS * size * _passes(problem) * runs * len(bases_of(problem))
     tables = min(TABLE_BYTES, 24 * power(2, problem.qubits) * len(problem.circuit.gates))
     tables += sum(64 * 4 ** len(gate.qubits) for gate in set(_blocks(problem)))
-    memory = 5 * 8 * LANES * size + tables * len(_bases(problem))
+    memory = 5 * 8 * LANES * size + tables * len(bases_of(problem))
     return Estimate(operations, memory, 1e-6 + _seconds(operations, size), 1e-3)
 
 
@@ -100,7 +100,7 @@ class CircuitStateVector(Engine[CircuitProblem]):
             Program(problem.qubits, problem.noise, self._density).compile(
                 *split(problem.circuit, problem.noise, basis)
             )
-            for basis in _bases(problem).tolist()
+            for basis in bases_of(problem).tolist()
         ]
         if problem.paulis is not None:
             self._settings = observables.settings(problem.paulis)[1]
@@ -171,7 +171,7 @@ class CircuitTrajectories(CircuitStateVector):
         own = prod(1 - error_chance(channel) for channel in problem.circuit.channels)
         runs = LANES + (problem.shots or 0) * (1 - own * spared.prod() ** layers)
         each = _state_estimate(problem, power(2, problem.qubits), runs)
-        draws = len(_bases(problem)) * (problem.shots or 0) * problem.qubits
+        draws = len(bases_of(problem)) * (problem.shots or 0) * problem.qubits
         seconds = each.row_seconds + 5e-5 + 2e-9 * draws * layers
         return Estimate(each.operations, each.memory + 9 * draws, seconds, each.setup_seconds)
 

@@ -43,11 +43,8 @@ class CircuitMeanField(ProductEngine[CircuitProblem]):
     def __init__(self, problem: CircuitProblem, **options: Any) -> None:
         super().__init__(problem)
         self._noise = np.transpose(bloch_map(problem.noise))
-        self._steps = [
-            (list(part.qubits), self._step(part))
-            for block in _blocks(problem)
-            for part in _peeled(block)
-        ]
+        self.parts = parts_of(problem)
+        self._steps = [(list(part.qubits), self._step(part)) for part in self.parts]
 
     @classmethod
     def refusal(cls, problem: CircuitProblem) -> str | None:
@@ -55,7 +52,7 @@ class CircuitMeanField(ProductEngine[CircuitProblem]):
 
     @classmethod
     def estimate(cls, problem: CircuitProblem, **options: Any) -> Estimate:
-        parts = [part for block in _blocks(problem) for part in _peeled(block)]
+        parts = parts_of(problem)
         operations, reading = sum(map(_operations, parts)), super().estimate(problem)
         widest = max((min(len(part.qubits), WIDEST) for part in parts), default=1)
         return Estimate(
@@ -72,21 +69,31 @@ class CircuitMeanField(ProductEngine[CircuitProblem]):
     def _evolve(self, inputs: Array) -> Array:
         vectors = np.zeros((self.problem.qubits, 4, len(inputs)))
         vectors[:, ::3] = 1
+        return self.advance(vectors, inputs)
+
+    def advance(self, vectors: Array, inputs: Array) -> Array:
+        """Take (qubits, 4, rows) through the circuit, in place."""
         for start in range(0, len(inputs), _ROWS):
             rows = slice(start, start + _ROWS)
             for qubits, step in self._steps:
                 vectors[qubits, 1:, rows] = step(vectors[qubits, :, rows], inputs[rows])[:, 1:]
         return vectors
 
-    def _step(self, block: Block) -> Step:
+    def table(self, block: Block, inputs: Array) -> Array:
+        """The block as a linear map of its qubits' product, shape (qubits, 4, rows, 4**qubits)."""
         count = len(block.qubits)
+        letters = np.eye(4)[np.indices([4] * count).reshape(count, -1)].swapaxes(1, 2)
+        densities = _densities(np.tile(letters, len(inputs)))
+        values = self._run(block, densities, np.repeat(inputs, 4**count, axis=0))
+        return values.reshape(count, 4, len(inputs), -1)
+
+    def _step(self, block: Block) -> Step:
         if block.closed:
             [gate] = block.gates
             return partial(_table_gate if gate.table else _wide_gate, gate)
         if not _tabulated(block):
             return lambda vectors, inputs: self._run(block, _densities(vectors), inputs)
-        letters = np.eye(4)[np.indices([4] * count).reshape(count, -1)].swapaxes(1, 2)
-        table = self._run(block, _densities(letters), NO_INPUTS)
+        table = self.table(block, NO_INPUTS)[:, :, 0]
         # BLAS would round a row differently at the edge of a block.
         return lambda vectors, _: np.einsum("qls,sr->qlr", table, row_products(vectors))
 
@@ -113,10 +120,11 @@ class CircuitMeanField(ProductEngine[CircuitProblem]):
         return _vectors(np.stack([_reduced(joint, k) for k in range(count)]))
 
 
-def _blocks(problem: CircuitProblem) -> list[Block]:
+def parts_of(problem: CircuitProblem) -> list[Block]:
     noise = problem.noise
     noisy = np.flatnonzero(noise.depolarizing + noise.dephasing + noise.damping)
-    return cut(problem.circuit, tuple(noisy.tolist()))
+    blocks = cut(problem.circuit, tuple(noisy.tolist()))
+    return [part for block in blocks for part in _peeled(block)]
 
 
 def _peeled(block: Block) -> list[Block]:

@@ -52,19 +52,23 @@ def basis_change(basis: Sequence[int]) -> list[Gate]:
     ]
 
 
-def split(
-    circuit: Circuit, noise: Noise, basis: Sequence[int] = ()
-) -> tuple[list[list[Gate]], list[Event]]:
-    """Each qubit's preparation, and all that follows it up to the measurement."""
+def events_of(circuit: Circuit, noise: Noise) -> list[Event]:
     noisy = np.flatnonzero(noise.depolarizing + noise.dephasing + noise.damping).tolist()
     events: list[Event] = []
     for layer in circuit.layers():
         events += [part for gate in layer for part in blocks.lowered(gate)]
         events += noisy
+    return events
+
+
+def split(
+    circuit: Circuit, noise: Noise, basis: Sequence[int] = ()
+) -> tuple[list[list[Gate]], list[Event]]:
+    """Each qubit's preparation, and all that follows it up to the measurement."""
     preparations: list[list[Gate]] = [[] for _ in range(circuit.qubits)]
     started: set[int] = set()
     rest = []
-    for event in [*events, *basis_change(basis)]:
+    for event in [*events_of(circuit, noise), *basis_change(basis)]:
         if isinstance(event, Gate) and _is_local(event) and event.qubits[0] not in started:
             preparations[event.qubits[0]].append(event)
         else:
