@@ -168,7 +168,7 @@ def test_a_circuit_with_memory_gets_its_ladder(tmp_path):
     audit = run_here(study(tmp_path, quantum, baselines=baselines), tmp_path / "run")
     controls = {"non-entangling", "product-state", "wiped", "wiped-features"}
     for cell in audit.plan.cells:
-        assert {arm.name for arm in cell.arms[1:]} == {*controls, "rewind-2", "rewind-4"}
+        assert {arm.name for arm in cell.arms[1:]} == {*controls, "rewind-3", "rewind-12"}
     assert {found.claim for found in audit.claims} == {
         "entanglement",
         "memory",

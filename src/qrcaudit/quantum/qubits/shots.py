@@ -47,16 +47,6 @@ def branch(seeds: Array, number: int) -> Array:
     return _scramble(seeds ^ _scramble(np.array([number + 1], dtype=np.uint64) * _STEP))
 
 
-def estimate(probabilities: Array, masks: Array, shots: int, seeds: Array) -> Array:
-    """The Z-string means of `shots` outcomes from each row's distribution, (rows, len(masks))."""
-    return z_means(counts(probabilities, shots, seeds), masks) / shots
-
-
-def frequencies(probabilities: Array, shots: int, seeds: Array) -> Array:
-    """The share of `shots` outcomes that each bitstring takes, (rows, 2**qubits)."""
-    return counts(probabilities, shots, seeds) / shots
-
-
 def z_means(weights: Array, masks: Array) -> Array:
     """Σ_k weight_k (-1)^|k ∧ mask| for each row and mask: exact means, given probabilities."""
     weights = np.ascontiguousarray(weights, dtype=np.float64)

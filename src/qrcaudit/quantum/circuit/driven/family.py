@@ -3,52 +3,31 @@
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from qrcaudit.core.fitting import Array, Settings, Space, without
-from qrcaudit.core.plan import MEMORY_CONTROLS, PRODUCT_STATE, ModelSpec
+from qrcaudit.core.fitting import Array, Settings
+from qrcaudit.core.plan import ModelSpec
 from qrcaudit.quantum.circuit.circuit import Circuit
 from qrcaudit.quantum.circuit.driven.rewound import rewind_of, rewound
 from qrcaudit.quantum.circuit.family import CircuitFamily
-from qrcaudit.quantum.family import ENGINE_SETTINGS, Surrogate
+from qrcaudit.quantum.driven.with_memory import SHORT_REWIND, WithMemory
 
-_MEASUREMENT = ("measurement", "rewind")
-_DAMPING: Space = {"damping": {"log": [0.02, 0.8]}}
 _MOST_DIAGNOSED_WORK = 64 << 14  # gates times entries of the density matrix
 
 
-class DrivenCircuitFamily(CircuitFamily):
+class DrivenCircuitFamily(WithMemory, CircuitFamily):
     path = "qrcaudit.quantum.circuit.driven:DrivenCircuitReservoir"
     home = "qrcaudit.quantum.circuit.driven.reservoir:DrivenCircuitReservoir"
-    controls = ("non-entangling", PRODUCT_STATE, *MEMORY_CONTROLS)
-    surrogates: ClassVar = {"rewind": Surrogate("steps", (2, 4), drops=_MEASUREMENT)}
-
-    def control(self, kind: str, model: ModelSpec) -> ModelSpec:
-        """A product state tunes a damping, since it need not forget as the whole state does."""
-        found = super().control(kind, model)
-        if kind != PRODUCT_STATE or found.params.get("rewind") == 1:
-            return found
-        return replace(
-            found,
-            tune=found.tune | _DAMPING,
-            appeal_space=found.appeal_space and found.appeal_space | _DAMPING,
-            starts=(*found.starts, {"damping": 0.0}),
-        )
+    surrogates: ClassVar = {"rewind": SHORT_REWIND}
 
     def wiped(self, model: ModelSpec, *, fed_back: bool) -> ModelSpec:
-        dropped = (*_MEASUREMENT, *ENGINE_SETTINGS)
-        params = {**without(model.params, *dropped), "measurement": "rewind", "rewind": 1}
-        if not fed_back:
-            params["circuit"] = _taking_a_window(Circuit.from_json(params["circuit"])).to_json()
-        return self.in_one_space(replace(model, tune=without(model.tune, *dropped)), params)
+        model = super().wiped(model, fed_back=fed_back)
+        if fed_back:
+            return model
+        circuit = _taking_a_window(Circuit.from_json(model.params["circuit"]))
+        return replace(model, params={**model.params, "circuit": circuit.to_json()})
 
     def window_columns(self, qubits: int, inputs: int) -> int:
         """The step's own, and one for each qubit that could have remembered."""
         return inputs + qubits - 1
-
-    def arguments(self, params: Settings) -> Settings:
-        """A grid over the measurement may fix the rewind."""
-        if "damping" in params:
-            params = without(params, "damping") | {"engine_options": {"damping": params["damping"]}}
-        return without(params, "rewind") if params.get("measurement") == "restart" else params
 
     def diagnosable(self, params: Settings, qubits: int) -> bool:
         gates = Circuit.from_json(params["circuit"]).gates
