@@ -333,3 +333,13 @@ def test_the_lasso_minimises_nmse_plus_its_penalty_in_the_targets_unit():
     y = fold.y_train[:, 0]
     expected = Lasso(3e-3 * y.var() / 2, tol=1e-12).fit(fold.x_train, y).predict(fold.x_test)
     np.testing.assert_allclose(found.arrays["values"][:, 0], expected, atol=1e-6)
+
+
+def test_the_baselines_see_as_far_back_as_measured_features_do(tmp_path):
+    u, error = noise(2, 1500)
+    path = table(tmp_path, u=u, y=np.roll(u, 150) + error, q0=u, q1=np.roll(u, 150))
+    data = {"path": path, "label": "y", "features": "q*", "series": True}
+    plan, _ = make_plan(load_study({"data": data}))
+    windowed = [arm.model for arm in plan.cells[0].baselines if arm.model.window is not None]
+    assert len(windowed) > 5
+    assert all(max(start.get("lags", 0) for start in model.starts) > 150 for model in windowed)

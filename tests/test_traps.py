@@ -38,8 +38,7 @@ QUICK = {
     "a-memory-that-a-window-has": ["linear", "wiped"],
     "damped-qubits-that-never-meet": ["product-state"],
     "cosines-for-values": ["trig-products"],
-    "a-long-delay-line": ["linear", "nvar", "large-nvar"],
-    "a-random-walk": ["persistence", "nvar", "large-nvar"],
+    "a-random-walk": ["persistence", "nvar", "no-change"],
     **{
         name: ["linear"]
         for name in (

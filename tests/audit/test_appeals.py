@@ -42,7 +42,7 @@ def headline(accuracies, dropped=False):
     context = planted("calibrated", models, grid=grid, replicates=3).context
     evidence, rule = context.evidence, context.rule
     findings = [finding(evidence, case, rule, len(accuracies), None) for case in context.cases]
-    return findings, ladder(findings, evidence.plan, rule, dropped)[0]
+    return findings, ladder(findings, evidence.plan, rule, dropped, [])[0]
 
 
 def test_the_bound_on_the_best_cell_does_not_pay_for_the_cells():

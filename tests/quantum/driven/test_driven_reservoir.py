@@ -230,7 +230,7 @@ def test_the_family_builds_the_whole_ladder():
     model = ModelSpec(family.path, params, family.space(params))
     specs = {kind: family.control(kind, model) for kind in family.controls}
     built = {}
-    for kind, spec in {**specs, "wiped": family.wiped(model), "own": model}.items():
+    for kind, spec in {**specs, "wiped": family.wiped(model, fed_back=False), "own": model}.items():
         settings = family.arguments({**spec.params, **draw(spec.tune, 1, 0)[0]})
         built[kind] = clone(family.reservoir(**settings, random_state=0)).fit(X)
     assert built["non-entangling"].engine_ == "product"
