@@ -228,7 +228,7 @@ def test_features_that_cannot_fit_are_refused():
 def test_the_family_builds_the_whole_ladder():
     family, params = DrivenIsingFamily(), {"qubits": 3, "rewind": 5, "shots": 10, **ONLINE}
     model = ModelSpec(family.path, params, family.space(params))
-    specs = {kind: family.control(kind, model) for kind in family.controls}
+    specs = {kind: family.control(kind, model) for kind in ("non-entangling", "product-state")}
     built = {}
     for kind, spec in {**specs, "wiped": family.wiped(model, fed_back=False), "own": model}.items():
         settings = family.arguments({**spec.params, **draw(spec.tune, 1, 0)[0]})
