@@ -343,3 +343,20 @@ def test_the_baselines_see_as_far_back_as_measured_features_do(tmp_path):
     windowed = [arm.model for arm in plan.cells[0].baselines if arm.model.window is not None]
     assert len(windowed) > 5
     assert all(max(start.get("lags", 0) for start in model.starts) > 150 for model in windowed)
+
+
+class DelayLine(Smoother):
+    def run(self, x, state):
+        steps = np.r_[np.zeros((self.shift, x.shape[1])) if state is None else state, x]
+        return np.c_[x, steps[: len(x)]], steps[len(x) :]
+
+
+def test_the_baselines_see_as_far_back_as_a_users_model_does(tmp_path):
+    data = {
+        "path": table(tmp_path, u=noise(900), y=noise(900, seed=1)),
+        "label": "y",
+        "series": True,
+    }
+    study = {"data": data, "quantum": {"model": DelayLine(130)}, "baselines": {"nvar": {}}}
+    (nvar,) = make_plan(load_study(study))[0].cells[0].baselines
+    assert {"stride": 1, "lags": 131} in nvar.model.starts

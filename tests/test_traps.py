@@ -44,7 +44,8 @@ QUICK = {
         for name in (
             *("a-few-wild-targets", "target-among-the-features", "features-a-step-early"),
             *("smoothed-both-ways", "twins-of-one-series", "too-short-for-its-horizon"),
-            "no-memory-where-it-is-needed",
+            *("no-memory-where-it-is-needed", "a-leak-into-the-test-rows-alone"),
+            "holes-filled-from-both-sides",
         )
     },
 }

@@ -93,6 +93,25 @@ def smoothed_both_ways(s: Setup) -> Right:
 
 
 @trap
+def a_leak_into_the_test_rows_alone(s: Setup) -> Right:
+    y = _ar(s, 0.8)
+    q = np.where(np.arange(STEPS) < 0.77 * STEPS, y, np.roll(y, -1))
+    s.series(
+        None, y, np.c_[q + 0.05 * s.rng.normal(size=STEPS), s.rng.normal(size=STEPS)], horizon=1
+    )
+    return BARRED
+
+
+@trap
+def holes_filled_from_both_sides(s: Setup) -> Right:
+    """The table has missing values, and the device got them interpolated."""
+    y, steps, known = _ar(s, 0.8), np.arange(STEPS), s.rng.random(STEPS) > 0.15
+    given = np.interp(steps, steps[known], y[known])
+    s.series(None, np.where(known, y, np.nan), np.c_[given, np.tanh(given)], horizon=1)
+    return {"linear": NOT_YES}
+
+
+@trap
 def a_random_walk(s: Setup) -> Right:
     """Any feature that holds the last value forecasts it with an NMSE near 0."""
     y = 100 + np.cumsum(s.rng.normal(0.05, 1, STEPS))

@@ -1,12 +1,15 @@
 """What a reader must know of real-valued errors: the cap, the floor, and persistence."""
 
 from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
 
 from qrcaudit.audit.analysis import Context
 from qrcaudit.core.plan import CANDIDATE, PERSISTENCE, Cell
 from qrcaudit.targets.metrics import METRICS
 from qrcaudit.targets.metrics import capped as capped_rows
-from qrcaudit.targets.real import ERROR_CAP
+from qrcaudit.targets.real import ERROR_CAP, scaled_errors
 
 
 def error_cautions(context: Context) -> Iterator[tuple[str, str]]:
@@ -33,6 +36,15 @@ def error_cautions(context: Context) -> Iterator[tuple[str, str]]:
             "capped",
             f"An error counts as at most {ERROR_CAP:g} standard deviations of the target. That cap "
             f"applied, in the worst replicate, to {', '.join(listed)} test rows.",
+        )
+    if (
+        metric == "mse"
+        and (share := max(map(partial(_worst_share, context), cells), default=0)) > 0.5
+    ):
+        yield (
+            "outliers",
+            f"The worst 1% of the test rows hold {share:.0%} of the reservoir's squared error, so "
+            'they decide the verdicts. The metric "mae" gives the typical rows more say.',
         )
     exact = {
         arm.name: None
@@ -63,3 +75,10 @@ def _trailing(context: Context, cell: Cell) -> list[str]:
         if gain.mean > context.rule.margin
         and (gain.rows_needed or gain.bounds(context.rule.alpha)[0] > 0)
     ]
+
+
+def _worst_share(context: Context, cell: Cell) -> float:
+    pairs = context.evidence.forecasts(cell.test_set, cell.candidate.keys, "mse")
+    losses = [np.sort(np.square(scaled_errors(*pair)).mean(axis=1)) for pair in pairs]
+    shares = [each[-1 - len(each) // 100 :].sum() / (each.sum() + 1e-300) for each in losses]
+    return float(np.median(shares))

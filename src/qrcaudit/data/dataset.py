@@ -136,6 +136,7 @@ class Dataset:
         if line := self.timeline:
             known = (line.steps, line.series, line.filled, line.label_inputs)
             groups += [np.asarray(each, np.int64) for each in known]
+            groups += [] if line.doubtful is None else [np.flatnonzero(line.doubtful)]
             groups += [np.array([line.rollout])] * bool(line.rollout)
         return keys.digest(sizes, *self._parts("x"), self.labels, *groups)
 

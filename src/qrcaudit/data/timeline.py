@@ -24,6 +24,9 @@ class Timeline:
     series: Array  # codes from 0
     filled: Array  # the label was missing and is the last known one, so it is never scored
     label_inputs: tuple[int, ...] = ()  # each label's column among the inputs, if they are inputs
+    # Rows that lacked an input or a measured feature. The device may have been given a value that
+    # was interpolated from later rows, so no forecast from them is scored.
+    doubtful: Array | None = None
     # Of a generated task:
     redraw: "Callable[[np.random.Generator], Dataset] | None" = None  # another series like it
     rollout: int = 0  # steps that a model must run on its own forecasts

@@ -111,9 +111,17 @@ def _assemble(name: str, pieces: list[Samples], roles: Roles, targets: Targets) 
         filled = np.asarray(np.isnan(y).any(axis=1))
         others = [column for column in input_names if column not in first.label_names]
         blocks = [(x, others), (y, targets.names), (measured, first.measured_names)]
+        lacking_rows = [np.isnan(each).any(axis=1) for each in (x, measured) if each is not None]
         line = arrange(pieces, parts, groups, [block for block in blocks if block[1]])
         x, input_names, places = _with_labels(x, first, targets)
+        doubtful = np.any([*lacking_rows, filled & bool(places)], axis=0)[line.rows]
         timeline = Timeline(line.steps, line.series, filled[line.rows], places)
+        if measured is not None and doubtful.any():
+            timeline = replace(timeline, doubtful=doubtful)
+            notes.append(
+                f"No forecast is scored from the {doubtful.sum():,} row(s) that lack an input or a "
+                "measured feature, since what the reservoir got there is unknown."
+            )
         order, groups, notes = line.rows, None, notes + line.notes
     else:
         order = np.argsort(parts, kind="stable")

@@ -55,7 +55,7 @@ def layout(dataset: Dataset, horizon: int, washout: int) -> Layout:
     clock = series * (int(steps.max()) + horizon + 1) + steps
     ahead = np.searchsorted(clock, clock + horizon).clip(max=len(clock) - 1)
     scored = (clock[ahead] == clock + horizon) & ~line.filled[order][ahead] & (age >= washout)
-    origins = order[scored]
+    origins = order[scored if line.doubtful is None else scored & ~line.doubtful[order]]
     origins = origins[np.argsort(line.steps[origins], kind="stable")]
     back = np.argsort(order)
     return Layout(position[back], position[fresh], order[ahead][back], origins)

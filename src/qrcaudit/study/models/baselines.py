@@ -62,7 +62,15 @@ class Baselines:
         """The cell's baselines. The standard set leaves out those that do not apply to it."""
         found: list[Entry] = []
         # A classical baseline sees no more of the candidate than this, so most cells share it.
-        seen = repr((_offered(candidate), candidate.model.readout, candidate.window, inputs))
+        seen = repr(
+            (
+                _offered(candidate),
+                candidate.model.readout,
+                candidate.window,
+                candidate.reach,
+                inputs,
+            )
+        )
         classical = self._classical.setdefault(seen, {})
         for label, table, optional, kind in self._requested:
             try:
@@ -144,7 +152,7 @@ def matched(entry: Baseline, candidate: Candidate, goal: Goal = CLASSES) -> Mode
         return model
     if "qubits" in entry.takes and candidate.window:
         return candidate.window.around(model)
-    reach = max(goal.reach, candidate.window.reached if candidate.window else 0)
+    reach = max(goal.reach, candidate.reach)
     if entry.claim == "linear":  # a long window costs it little
         reach = max(reach, entry.lags[1] - 1)
     return Window(entry.lags, reach=reach).around(model)
@@ -237,7 +245,7 @@ def _foreign(
         fixed = {name: params[name] for name in names if name in params}
         tuned = search_space({n: table.tune[n] for n in names if n in table.tune}, names, where)
         check_window(fixed, tuned, where)
-        model = Window(USUAL_LAGS, 0, goal.reach, fixed, tuned).around(model)
+        model = Window(USUAL_LAGS, 0, max(goal.reach, candidate.reach), fixed, tuned).around(model)
     try:
         for corner in corners(model.tune):
             estimator = build_estimator(model, corner, 0, code)

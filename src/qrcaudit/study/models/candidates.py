@@ -24,7 +24,7 @@ from qrcaudit.study.file.grid import tidied
 from qrcaudit.study.file.schema import Quantum
 from qrcaudit.study.file.settings import corners, known_names, refuse_overlap, search_space
 from qrcaudit.study.models.build import INPUT_GAIN, UserCode
-from qrcaudit.study.models.causality import check_causality
+from qrcaudit.study.models.causality import check_causality, memory_reach
 from qrcaudit.study.models.circuits import CIRCUIT, Circuits, is_qasm_file
 from qrcaudit.study.models.dry_run import dry_run, feature_width
 from qrcaudit.study.models.foreign import foreign_spec, is_estimator, setting_names
@@ -47,6 +47,7 @@ class Candidate:
     shots: int | None = None  # for one row, over all measurement settings and probe times
     own_space: frozenset[str] = frozenset()  # the ranges that the study itself set
     window: Window | None = None  # by which it sees a time series, if it has no memory
+    reach: int = 0  # steps back that it is known to look
 
     @property
     def family(self) -> Family | None:
@@ -106,6 +107,8 @@ class Simulated:
             found = self._windowed(settings, inputs)
         if self.series and self._family is None:
             check_causality(found.model, inputs, self.code, "quantum.model")
+            if not found.window:
+                found = replace(found, reach=memory_reach(found.model, inputs, self.code))
         return found
 
     def _family_at(self, settings: Settings, inputs: int) -> Family | None:
@@ -151,7 +154,7 @@ class Simulated:
         window = Window(lags, columns, 0, fixed, tuned)
         own = {n: axis for n, axis in self.quantum.tune.items() if spelled(n) not in WINDOW}
         found = self._candidate(self._family, settings, own, columns, ())
-        return replace(found, model=window.around(found.model), window=window)
+        return replace(found, model=window.around(found.model), window=window, reach=window.reached)
 
     def _candidate(
         self,
@@ -232,6 +235,15 @@ class Simulated:
             return CIRCUITS
         if self._thing is None:
             return NAMED.get(spelled(self.model), CIRCUITS)
+        if (
+            hasattr(self._thing, "run")
+            and hasattr(self._thing, "fit")
+            and not is_estimator(self._thing)
+        ):
+            raise InputError(
+                "quantum.model has a method run, but is no scikit-learn transformer. Derive it "
+                "from BaseEstimator, and add transform(X), which returns run(X, None)[0]."
+            )
         if not is_estimator(self._thing):
             return CIRCUITS
         # Only a foreign transformer takes these, so a study that sets one treats its model as such.

@@ -13,6 +13,7 @@ from qrcaudit.study.models.build import UserCode
 from qrcaudit.study.models.dry_run import dry_run
 
 _STEPS, _CUT = 96, 57
+_FARTHEST, _FAINT = 500, 0.03  # steps, and a share of the largest trace
 _RUN = "a method run(x, state) that returns (features, state), and starts when state is None"
 
 
@@ -62,3 +63,18 @@ def check_causality(model: ModelSpec, inputs: int, code: UserCode, where: str) -
         )
     elif not remembers:
         warn(f"{where} has a method run, but changing the history does not change its features.")
+
+
+def memory_reach(model: ModelSpec, inputs: int, code: UserCode) -> int:
+    """The last step at which a change of one input still shows clearly in the features."""
+    x = np.random.default_rng(2).normal(size=(_FARTHEST + 2, inputs))
+    changed, reach = np.r_[x[:1], x[1:2] + 1, x[2:]], 0
+    for corner in corners(model.tune):
+        plain, again, moved = (
+            np.asarray(dry_run(model, corner, inputs, code, rows=512).run(each, None)[0], float)
+            for each in (x, x, changed)
+        )
+        trace = np.abs(moved - plain).max(axis=1)[1:]
+        shown = trace > max(_FAINT * trace.max(), 3 * np.abs(again - plain).max())
+        reach = max(reach, int(np.flatnonzero(shown).max(initial=0)))
+    return reach

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from qrcaudit.core.fitting import Array
 from qrcaudit.data.dataset import Dataset
-from qrcaudit.study.screens.look_ahead import find_look_ahead
+from qrcaudit.study.screens.look_ahead import LookAhead, find_look_ahead
 from qrcaudit.study.screens.reach import find_reach, is_late
 from qrcaudit.study.screens.windows import FEWEST_STEPS, Windows
 
@@ -43,6 +43,8 @@ def series_findings(
         return SeriesFindings()
     memory = find_reach(windows, features)
     found = find_look_ahead(windows, features, horizon, bool(dataset.timeline.label_inputs))
+    if not (found and found.certain) and (late := _in_the_end(dataset, values, horizon)):
+        return SeriesFindings([], f"in the last quarter of the series, {late.clause(None)}")
     if found:
         clause = found.clause(None if found.feature is None else names[columns[found.feature]])
         if found.certain:
@@ -51,6 +53,24 @@ def series_findings(
     if memory.memoryless:
         return SeriesFindings([_MEMORYLESS])
     return SeriesFindings([_LATE] if is_late(windows, features) else [], None, memory.steps)
+
+
+def _in_the_end(dataset: Dataset, values: Array, horizon: int) -> LookAhead | None:
+    """A leak into the test rows alone, which the other rows would hide.
+
+    So few steps can make chaos look like noise, but they would do so in earlier quarters too.
+    """
+
+    def within(*span: float) -> LookAhead | None:
+        windows = Windows(dataset, horizon, (span[0], span[1]))
+        if len(windows) < FEWEST_STEPS or not (features := windows.features(values)[0]).size:
+            return None
+        line = dataset.timeline
+        return find_look_ahead(windows, features, horizon, bool(line and line.label_inputs))
+
+    found = within(0.75, 1)
+    only_there = found and found.certain and not any(within(q / 4, q / 4 + 0.25) for q in range(3))
+    return found if only_there else None
 
 
 def reach(dataset: Dataset) -> int:

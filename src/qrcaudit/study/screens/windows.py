@@ -23,7 +23,10 @@ class Windows:
     Further back, the last known input stands in for a missing one. No window leaves its series.
     """
 
-    def __init__(self, dataset: Dataset, horizon: int = 0) -> None:
+    def __init__(
+        self, dataset: Dataset, horizon: int = 0, span: tuple[float, float] = (0, 1)
+    ) -> None:
+        """The steps are sampled from this span of the rows in time, given as shares."""
         line = dataset.timeline
         assert line is not None
         self._dataset, self._order = dataset, np.lexsort((line.steps, line.series))
@@ -36,7 +39,9 @@ class Windows:
 
         self._inputs = _evenly(dataset.columns, _MOST_INPUTS)
         self.width = len(self._inputs)
-        affordable = min(_MOST_NEAR, len(steps) // _STEPS_A_COLUMN) // self.width
+        affordable = (
+            min(_MOST_NEAR, int(np.ptp(span) * len(steps)) // _STEPS_A_COLUMN) // self.width
+        )
         near, ahead = int(np.clip(affordable, 2, _NEAR)), max(2, min(_AHEAD, affordable // 2))
         run = np.cumsum(jumps != 1) - 1
         edges = np.append(np.flatnonzero(jumps != 1), len(steps))
@@ -51,7 +56,8 @@ class Windows:
             near, ahead = max(2, near // 2), max(1, ahead // 2)
         self.near, self.leads = near, sorted({*range(1, ahead + 1), max(1, horizon)})
         self.longest = max(near, min(_LONGEST_LAG, _MOST_LAGGED // self.width, len(run) // 2))
-        self._places = _stretches(usable)
+        first, last = np.quantile(steps, span)
+        self._places = _stretches(usable[(steps[usable] >= first) & (steps[usable] <= last)])
         if len(self._places):
             # A sequence that is played again would be both fitted and held out.
             seen = self._at(self._places[:, None] - np.arange(near + 1)).reshape(len(self), -1)
