@@ -160,3 +160,10 @@ GOOD = {
 def test_bad_comparisons_of_values_are_refused(change, message):
     with pytest.raises(InputError, match=message):
         compare(**{**GOOD, **change})
+
+
+def test_a_baseline_that_starts_late_is_refused_and_not_beaten():
+    truth, noise = np.random.default_rng(0).normal(size=(2, 500))
+    late = np.r_[np.full(20, np.nan), (truth + noise)[20:]]
+    with pytest.raises(InputError, match=r"no prediction for 20 row\(s\)"):
+        compare(truth, [truth + noise] * 2, {"rolling": late}, metric="mse")

@@ -57,7 +57,16 @@ def real_predictions(name: str, given: ArrayLike, truth: Array) -> Array:
             f"The {name} has the shape {output.shape}, but these labels need predictions of "
             f"shape (replicates, {wanted}), or {one_run[-1]} for a single run."
         )
-    return output.reshape(-1, rows, targets)
+    output = output.reshape(-1, rows, targets)
+    # A model may run away and stay lost, but one that comes back had made no forecast there.
+    absent = np.isnan(output).all(axis=(0, 2))
+    if (gaps := absent & (np.arange(rows) < np.flatnonzero(~absent).max(initial=0))).any():
+        raise InputError(
+            f"The {name} has no prediction for {gaps.sum():,} row(s), the first being row "
+            f"{gaps.argmax()}, as when a window is not yet full. Leave those rows out for every "
+            "model."
+        )
+    return output
 
 
 def _numbers(name: str, given: ArrayLike) -> Array:
