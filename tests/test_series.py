@@ -360,3 +360,32 @@ def test_the_baselines_see_as_far_back_as_a_users_model_does(tmp_path):
     study = {"data": data, "quantum": {"model": DelayLine(130)}, "baselines": {"nvar": {}}}
     (nvar,) = make_plan(load_study(study))[0].cells[0].baselines
     assert {"stride": 1, "lags": 131} in nvar.model.starts
+
+
+def test_the_names_of_classes_change_nothing_and_a_chain_of_them_is_no_look_ahead(tmp_path):
+    rng, states = np.random.default_rng(0), [0]
+    for jump in rng.random(900):
+        states.append((states[-1] + (2 if jump < 0.7 else 1)) % 5)
+    q = {f"q{k}": (np.array(states) == k) + 0.01 * noise(901, seed=k) for k in range(5)}
+
+    def found(names):
+        data = {"path": table(tmp_path, y=np.array(list(names))[states], **q), "label": "y"}
+        study = {
+            "replicates": 2,
+            "data": {**data, "features": "q*", "series": True, "horizon": 1},
+            "baselines": {"persistence": {}, "linear": {"params": {"lags": 1}}},
+        }
+        audit = run_study(study, tmp_path / names, jobs=1)
+        assert not audit.violations
+        return {score.model: score.mean for score in audit.scores if score.metric == "accuracy"}
+
+    scores = found("abcde")
+    assert scores == pytest.approx(found("caebd"))
+    assert scores["persistence"] == 0
+    assert scores["linear"] == pytest.approx(scores["quantum"], abs=0.01)
+
+
+def test_a_stretch_that_is_played_again_is_reported_and_a_revisited_value_is_not():
+    x = noise(240).round()
+    assert not len(fold_of(series(x))[1].repeated)
+    assert len(fold_of(series(np.r_[x[:180], x[20:80]]))[1].repeated) > 20

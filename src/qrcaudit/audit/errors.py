@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from qrcaudit.audit.analysis import Context
+from qrcaudit.audit.appeals import contender
 from qrcaudit.core.plan import CANDIDATE, PERSISTENCE, Cell
 from qrcaudit.targets.metrics import METRICS
 from qrcaudit.targets.metrics import capped as capped_rows
@@ -20,8 +21,8 @@ def error_cautions(context: Context) -> Iterator[tuple[str, str]]:
         yield (
             "persistence",
             f"Persistence, the forecast that nothing changes, clearly beats {', '.join(trailing)}. "
-            "The series may drift out of the range that they were trained on, or their inputs may "
-            "be a step late. A gain over such a model says little.",
+            "The series may drift out of the range of the training rows, or the inputs may be a "
+            "step late. A gain over such a model says little.",
         )
     if METRICS[metric].target == "classes" or METRICS[metric].scalar:
         return
@@ -35,7 +36,8 @@ def error_cautions(context: Context) -> Iterator[tuple[str, str]]:
         yield (
             "capped",
             f"An error counts as at most {ERROR_CAP:g} standard deviations of the target. That cap "
-            f"applied, in the worst replicate, to {', '.join(listed)} test rows.",
+            f"applied, in the worst replicate, to {', '.join(listed)} test rows. Their scores "
+            "look better than they would without it.",
         )
     if (
         metric == "mse"
@@ -66,7 +68,10 @@ def _trailing(context: Context, cell: Cell) -> list[str]:
     evidence, metric, simplest = context.evidence, context.rule.metrics[0], cell.arm(PERSISTENCE)
     if simplest is None:
         return []
-    fitted = (arm for arm in cell.arms if arm.claim in (None, "linear", "matched", "practical"))
+    classical = (arm for arm in cell.arms if arm.claim in (None, "linear", "matched", "practical"))
+    fitted = filter(
+        evidence.complete, (contender(evidence, cell, a.claim or "linear", a) for a in classical)
+    )
     gains = {arm.name: evidence.gain(cell, arm, metric, simplest) for arm in fitted}
     # A drift makes a series too short for bounds, and is just when this matters most.
     return [

@@ -19,7 +19,7 @@ def forecast_analyses(context: Context) -> list[Analysis]:
     if metric == "capacity":
         tables = {"memory": [row for cell in real for row in _memory(context, cell)]}
     else:
-        tables = {"forecasts": [row for cell in real for row in _forecasts(context, cell)]}
+        tables = {"forecast_sample": [row for cell in real for row in _forecasts(context, cell)]}
     if metric == "valid-time":
         tables["horizons"] = [row for cell in real for row in _closed_loop(context, cell)]
     else:

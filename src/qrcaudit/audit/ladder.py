@@ -163,9 +163,10 @@ def advice(found: Finding, margin: float) -> str:
             "Bounds need at least 2 replicates and 2 test rows or groups; 16 replicates are usual."
         )
     if found.needed is None:
+        rows = f" or {MOST_ROWS:,} test rows" * (not METRICS[found.metric].scalar)
         return (
             f"The gain is so near the margin of {size(margin, found.metric)} that more than "
-            f"{MOST_REPLICATES:,} replicates or {MOST_ROWS:,} test rows would be needed."
+            f"{MOST_REPLICATES:,} replicates{rows} would be needed."
         )
     design = found.needed
     lacking = " (more than the data set has)" if design.more_rows_than_available else ""

@@ -55,6 +55,9 @@ def outcome(figures: Gain | Appeal, metric: str) -> str:
     if estimate < 0:
         bounds = f" ({_factor(upper)} to {_factor(lower)})" * bounded
         return f"its error is {_factor(estimate)} times as large{bounds}"
+    if lower > 0.99:
+        bounds = f" ({_factor(lower / (lower - 1))} at the least)"
+        return f"its error is {_factor(estimate / (estimate - 1))} times smaller{bounds}"
     bounds = f" ({size(lower, metric)} to {size(upper, metric)})" * bounded
     return f"it removes {size(estimate, metric)} of the error{bounds}"
 

@@ -13,7 +13,8 @@ from qrcaudit.core.fitting import Array, Cost
 
 @dataclass(eq=False, repr=False)
 class Persistence(Model):
-    """`columns` holds the position of each target among the inputs, or that of the class codes.
+    """`columns` holds the position of each target among the inputs, that of the codes of
+    two classes, or those of the indicators of more.
 
     `random_state` is accepted like every baseline's, and has no effect.
     """
@@ -26,7 +27,7 @@ class Persistence(Model):
         self.values_ = are_values(y)
         if not self.values_:
             self.classes_ = np.unique(y)
-        targets = np.shape(y)[1] if self.values_ else 1
+        targets = np.shape(y)[1] if self.values_ else max(1, np.size(self.columns))
         columns = self.columns_ = np.asarray(self.columns)
         whole = columns.dtype.kind in "iu" and columns.shape == (targets,)
         if not whole or columns.min() < 0 or columns.max() >= inputs:
@@ -36,4 +37,6 @@ class Persistence(Model):
 
     def predict(self, X: Any) -> Array:
         latest = self._validated(X)[:, self.columns_]
-        return latest if self.values_ else np.rint(latest[:, 0]).astype(np.int64)
+        if self.values_:
+            return latest
+        return latest.argmax(axis=1) if latest.shape[1] > 1 else np.rint(latest[:, 0]).astype(int)

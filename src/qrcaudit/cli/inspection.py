@@ -57,6 +57,9 @@ def print_plan(study: str | None, jobs: int | None) -> None:
         f"{show_seconds(work.seconds(plan, workers))} "
         f"on {workers} worker(s), and up to {show_bytes(memory)} of memory a worker."
     )
+    for name, data in plan.datasets.items():
+        for text in data.warnings:
+            warn(f"{name}: {text}")
     for text in _too_small(plan, work):
         warn(text)
 

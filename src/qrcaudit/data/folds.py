@@ -30,6 +30,7 @@ _TEST_SHARE = 0.3
 _SHARED_RANK = 64  # every smaller number of components is cut from one decomposition
 _CACHE_BYTES = 128_000_000
 _PIXEL_FLOOR = 0.1  # of the typical spread: a pixel that is rarely lit is not magnified
+_REPEATED_STEPS = 32
 _CHOICES = {
     "scaling": ("standard", "peak"),
     "pca_rows": ("train", "pool", "train+test"),
@@ -266,9 +267,13 @@ class FoldMaker:
         if isinstance(sampling, Chronological):
             sources, steps = sampling.steps(train, validation, test)
             parts.append(sources)
-            # A series may well come back to the same inputs.
+            repeated = test[:0]
+            if not self._generated:
+                repeated = test[
+                    np.isin(self._stretches[test], self._stretches[np.r_[train, validation]])
+                ]
             overlap = sampling.overlap(train, validation, test)
-            record = FoldRecord(train, validation, test, fitted, test[:0], overlap=overlap)
+            record = FoldRecord(train, validation, test, fitted, repeated, overlap=overlap)
         else:
             seen = self._contents[np.concatenate([train, validation])]
             repeated = test[np.isin(self._contents[test], seen)]
@@ -333,6 +338,18 @@ class FoldMaker:
         while self._cache_bytes > _CACHE_BYTES and len(self._cache) > 1:
             self._cache_bytes -= self._cache.popitem(last=False)[1].nbytes
         return self._cache[key]
+
+    @property
+    def _generated(self) -> bool:
+        return bool(self.dataset.timeline and self.dataset.timeline.redraw)
+
+    @cached_property
+    def _stretches(self) -> Array:
+        """A hash of each row with those before it, since a series may well revisit one value."""
+        hashes = np.zeros_like(self._contents)
+        for back in range(_REPEATED_STEPS):
+            hashes = hashes * 1_000_003 + np.roll(self._contents, back)
+        return hashes
 
     @cached_property
     def _contents(self) -> Array:

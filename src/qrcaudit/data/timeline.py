@@ -23,7 +23,9 @@ class Timeline:
     steps: Array  # whole numbers on one clock for all series; a gap skips some
     series: Array  # codes from 0
     filled: Array  # the label was missing and is the last known one, so it is never scored
-    label_inputs: tuple[int, ...] = ()  # each label's column among the inputs, if they are inputs
+    label_inputs: tuple[
+        int, ...
+    ] = ()  # the labels' columns among the inputs; three classes have three
     # Rows that lacked an input or a measured feature. The device may have been given a value that
     # was interpolated from later rows, so no forecast from them is scored.
     doubtful: Array | None = None

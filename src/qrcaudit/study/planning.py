@@ -344,7 +344,10 @@ def _split_in_time(dataset: Dataset, fold: FoldSpec) -> str:
         f"in time order, {fold.train:,} rows train, {fold.validation:,} validate and "
         f"{fold.test:,} test. The first {fold.washout:,} steps of a series are not scored."
     )
-    unused = len(layout(dataset, fold.horizon, fold.washout).origins)
+    origins, line = layout(dataset, fold.horizon, fold.washout).origins, dataset.timeline
+    if line and (idle := len(set(line.series.tolist()) - set(line.series[origins].tolist()))):
+        text += f" {idle:,} series are too short to be scored at all."
+    unused = len(origins)
     unused -= fold.train + fold.validation + fold.test
     if unused > 0.02 * dataset.rows + 3 * fold.horizon:
         which = "last" if fold.order == "first" else "earliest"

@@ -114,6 +114,8 @@ def _assemble(name: str, pieces: list[Samples], roles: Roles, targets: Targets) 
         lacking_rows = [np.isnan(each).any(axis=1) for each in (x, measured) if each is not None]
         line = arrange(pieces, parts, groups, [block for block in blocks if block[1]])
         x, input_names, places = _with_labels(x, first, targets)
+        if places and len(targets.class_names) > 2:
+            x, input_names, places = _as_indicators(x, input_names, places[0], targets.class_names)
         doubtful = np.any([*lacking_rows, filled & bool(places)], axis=0)[line.rows]
         timeline = Timeline(line.steps, line.series, filled[line.rows], places)
         if measured is not None and doubtful.any():
@@ -200,6 +202,20 @@ def _with_labels(
     places = tuple(names.index(name) for name in targets.names if name in names)
     x = np.column_stack([columns[name] for name in names]) if places else x
     return x, names, places if len(places) == len(targets.names) else ()
+
+
+def _as_indicators(
+    x: Array, names: tuple[str, ...], place: int, classes: tuple[str, ...]
+) -> tuple[Array, tuple[str, ...], tuple[int, ...]]:
+    """A column for each class, since the order of their codes means nothing."""
+    flags = x[:, [place]] == np.arange(len(classes))
+    own = tuple(f"{names[place]} = {name}" for name in classes)
+    places = tuple(range(place, place + len(classes)))
+    return (
+        np.c_[x[:, :place], flags, x[:, place + 1 :]],
+        (*names[:place], *own, *names[place + 1 :]),
+        places,
+    )
 
 
 def _check_alike(pieces: list[Samples]) -> None:

@@ -98,7 +98,8 @@ def read_targets(
             "For classes, name one column that holds them.",
             _METRIC,
         )
-    tell(f"{source}: the label {names} holds real values, so the task is regression.")
+    subject = f"the labels {names} hold" if len(targets.names) > 1 else f"the label {names} holds"
+    tell(f"{source}: {subject} real values, so the task is regression.")
     return targets
 
 

@@ -14,7 +14,7 @@ _WHO = "the reservoir (quantum) and the strongest baseline of each classical cla
 
 
 def blocks(analysis: Analysis, audit: Audit) -> list[Block]:
-    drawn = {"forecasts": _forecasts, "horizons": _horizons, "memory": _memory}
+    drawn = {"forecast_sample": _forecasts, "horizons": _horizons, "memory": _memory}
     return [drawn[name](rows, audit) for name, rows in analysis.tables.items()]
 
 

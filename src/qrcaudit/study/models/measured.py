@@ -100,6 +100,12 @@ class Measured:
                 f"Each replicate draws {fold.train:,} training and {fold.validation:,} validation "
                 f"rows from {pool:,}, and leaves the rest unused. To train on more, raise train."
             )
+        line = dataset.timeline
+        if line and fold.horizon and not line.label_inputs:
+            notes.append(
+                "The baselines are not shown the label's own past. If the reservoir was, name the "
+                "label among the inputs, or the comparison is unfair."
+            )
         if fold.test < own:
             notes.append(f"{own - fold.test:,} of the {own:,} test rows are left unused.")
         fewest = min(filter(None, self.study.data.components), default=dataset.columns)

@@ -154,6 +154,8 @@ def _surprises(windows: Windows, features: Array, later: Array) -> Iterator[Look
         white = step.open[0] > _WHITE
         if strength > _SUSPECT and share > (_OF_WHITE if white else _OF_NOISE_SUSPECT):
             certain = windows.complete and strength > _CERTAIN and (white or share > _OF_NOISE)
+            # No curve follows the arbitrary codes of a few states, so they would pass for noise.
+            certain &= _is_graded(target) or len(np.unique(target)) == 2
             yield LookAhead(None, "inputs", windows.leads[lead], bool(certain))
 
 
