@@ -106,3 +106,37 @@ def test_it_is_refused_on_rows_in_no_order(tmp_path):
         run_study(
             {"data": {"datasets": ["digits"]}, "quantum": {"model": "driven-ising"}}, tmp_path
         )
+
+
+@pytest.mark.parametrize(("dephasing", "separable"), [([0, 1], True), ([0, 0.5], False)])
+def test_qubits_that_noise_keeps_separable_are_their_own_control(dephasing, separable):
+    noise = {"dephasing": dephasing, "damping": [0.05, 0]}
+    settings = {"qubits": 2, "nodes": 1, "time": 0.7, "depth": 1, "injection": "rotate"}
+    assert (
+        DrivenIsingReservoir(**settings, noise=noise, random_state=0).fit(U)._unentangled
+        is separable
+    )
+
+
+def test_two_series_do_not_share_their_shot_noise():
+    exact, noisy = (
+        DrivenIsingReservoir(qubits=2, shots=n, random_state=0).fit(U) for n in (None, 100)
+    )
+    errors = [(noisy.transform(u) - exact.transform(u)).ravel() for u in (U, U + 0.01)]
+    assert abs(np.corrcoef(errors)[0, 1]) < 0.06
+
+
+def test_each_of_several_series_is_paid_for_and_a_rewind_of_one_has_no_memory(tmp_path):
+    lines = [f"{row // 100},{u},{np.sin(3 * u)}" for row, u in enumerate(U[:, 0])]
+    (tmp_path / "t.csv").write_text("\n".join(["run,u,y", *lines]))
+    params = {"qubits": 2, "nodes": 1, "measurement": "rewind", "rewind": 1}
+    study = {
+        "replicates": 2,
+        "data": {"path": str(tmp_path / "t.csv"), "label": "y", "group": "run", "series": True},
+        "budget": {"trials": 2},
+        "quantum": {"model": "driven-ising", "params": params, "diagnostics": False},
+        "baselines": {"wiped": {}},
+    }
+    audit = run_study(study, tmp_path / "run", jobs=1)
+    assert audit.ladder[0].verdict == "equivalent-features"
+    assert audit.plan.cells[0].settings["device"]["steps"]["restart"] == 3 * 10**4 * 100 * 101 // 2

@@ -37,6 +37,7 @@ QUICK = {
     "features-that-know-the-subject": None,
     "a-memory-that-a-window-has": ["linear", "wiped"],
     "damped-qubits-that-never-meet": ["product-state"],
+    "a-markov-chain-of-qubits": ["product-state"],
     "cosines-for-values": ["trig-products"],
     "a-random-walk": ["persistence", "nvar", "no-change"],
     **{

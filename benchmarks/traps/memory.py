@@ -41,6 +41,24 @@ def damped_qubits_that_never_meet(s: Setup) -> Right:
 
 
 @trap
+def a_markov_chain_of_qubits(s: Setup) -> Right:
+    """Full dephasing leaves only classical bits, whose correlations no product state has."""
+    u, chances, y = s.rng.uniform(0, np.pi, STEPS), np.array([1.0, 0.0]), []
+    for flip in np.sin(u / 2) ** 2:
+        chances = (1 - flip) * chances + flip * chances[::-1]
+        y.append(chances[1] + 0.02 * s.rng.normal())
+        chances = np.array([chances[0] + 0.3 * chances[1], 0.7 * chances[1]])
+    s.series(u[:, None], np.array(y), None)
+    gates = ["reset q[0]", "ry(a0) q[0]", "barrier q", "cx q[0], q[1]", "cx q[1], q[2]"]
+    path = s.folder / "step.qasm"
+    header = ["OPENQASM 3.0", 'include "stdgates.inc"', "input float[64] a0", "qubit[3] q"]
+    path.write_text(";\n".join([*header, *gates, ""]), "utf-8")
+    noise = {"dephasing": 1, "damping": 0.1}
+    s.study["quantum"] = {"model": str(path), "params": {"noise": noise}}
+    return {"entanglement": {"equivalent-features"}}
+
+
+@trap
 def a_signal_that_dies(s: Setup) -> Right:
     """A real loss: under dephasing alone, rotated qubits end up fully mixed."""
     u = s.rng.uniform(-1, 1, STEPS)

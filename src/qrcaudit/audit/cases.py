@@ -15,6 +15,8 @@ from qrcaudit.stats.bounds import Contrast, least_gain
 from qrcaudit.stats.gate import held_out_gate
 from qrcaudit.targets.metrics import METRICS
 
+_CHEAP_STEP = 2 * 700**2  # operations
+
 
 @dataclass(frozen=True)
 class Case:
@@ -52,6 +54,8 @@ def cases_of(
         same = equivalence_of(gates)
         if claim == "entanglement" and finished:
             same = same or _never_entangled(evidence, cell)
+        if claim == "memory" and finished:
+            same = same or _never_remembers(evidence, cell)
         for metric in rule.metrics:
             gains = {arm.name: evidence.gain(cell, arm, metric, ours) for arm in theirs if finished}
             case = Case(cell, claim, metric, gains, violations, shortfall, gates, exact, same)
@@ -111,7 +115,8 @@ def _predicts_nothing(evidence: Evidence, cell: Cell, arm: Arm, rule: Rule) -> b
         for labels, _ in evidence.forecasts(cell.test_set, arm.keys, "mse")
     ]
     above = evidence.values(cell, arm, "mse") - np.array(guesses)
-    return evidence.contrast(cell, above, "mse").bounds(rule.alpha)[0] <= 0
+    gain = evidence.contrast(cell, above, "mse")
+    return gain.mean <= rule.margin and gain.bounds(rule.alpha)[0] <= 0
 
 
 def equivalence_of(gates: dict[str, str]) -> str | None:
@@ -122,6 +127,12 @@ def equivalence_of(gates: dict[str, str]) -> str | None:
 def _never_entangled(evidence: Evidence, cell: Cell) -> str | None:
     if all(outcome.fit.notes.unentangled for outcome in evidence.outcomes(cell.candidate)):
         return "its state is never entangled, so it is its own control"
+    return None
+
+
+def _never_remembers(evidence: Evidence, cell: Cell) -> str | None:
+    if all(outcome.fit.notes.memoryless for outcome in evidence.outcomes(cell.candidate)):
+        return "it carries no quantum state from step to step, so it is its own control"
     return None
 
 
@@ -149,6 +160,15 @@ def cheap_exact(evidence: Evidence, cell: Cell, surrogates: list[Arm]) -> str | 
         return reason
     ours = mean_cost(evidence, cell.candidate)
     costs = {arm.name: cost.operations for arm in surrogates if (cost := mean_cost(evidence, arm))}
+    if "device" in cell.settings:
+        # A short rewind runs the exact simulation over and over, and says nothing of what is cheap.
+        engines = {arm.name: evidence.outcomes(arm)[0].fit.notes.engine for arm in surrogates}
+        costs = {name: cost for name, cost in costs.items() if engines[name] != "rewind"}
+        if surrogates and ours and ours.operations <= _CHEAP_STEP:
+            return (
+                f"Simulating the reservoir itself takes {ours.operations:,.0f} operations a step, "
+                "no more than a dense echo state network of 700 units."
+            )
     dearest = max(costs, key=costs.__getitem__, default=None)
     if ours is None or dearest is None or ours.operations > costs[dearest]:
         return None

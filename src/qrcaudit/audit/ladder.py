@@ -202,11 +202,12 @@ def _figures(found: Finding, margin: float, scores: list[Score], *, named: bool)
     if METRICS[found.metric].target == "classes":
         figures = interval(gain, found.metric)
         return f"Measured {found.metric}{where}: {figures} against {gain.baseline}."
+    added = "with one step added to both, " * (found.metric == "valid-time")
     place_of = (found.dataset, found.cell, found.metric)
     own = {s.model: _typical(s) for s in scores if (s.dataset, s.cell, s.metric) == place_of}
     return (
         f"Its {METRICS[found.metric].score_name}{where} is {own[CANDIDATE]:.3g}, against "
-        f"{own[gain.baseline]:.3g} for {gain.baseline}: {outcome(gain, found.metric)}."
+        f"{own[gain.baseline]:.3g} for {gain.baseline}: {added}{outcome(gain, found.metric)}."
     )
 
 

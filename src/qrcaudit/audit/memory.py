@@ -37,7 +37,7 @@ def cost_analyses(context: Context) -> list[Analysis]:
         headline = (
             "The exact features are those of endless shots that never disturb the state. To come "
             f"near them with {ideal['shots']:,} shots, a device that restarts would run "
-            f"{ideal['restart']:.1e} steps for this series of {ideal['length']:,}."
+            f"{ideal['restart']:.1e} steps to read these {ideal['length']:,}."
         )
     title = "What measurement would cost"
     return [Analysis("measurement", title, [summary], {"device_steps": rows}, headline=headline)]

@@ -155,6 +155,7 @@ class Notes:
     engine: str | None = None
     simulable: str | None = None  # which exact polynomial-time method applies, in a sentence
     unentangled: bool = False  # it ended in a product state, or noise kept it separable throughout
+    memoryless: bool = False  # it could carry a quantum state from step to step, but carries none
     truncation_error: float | None = None
     at_edge: tuple[str, ...] = ()  # settings whose choice lies at the edge of their range
     readout: str | None = None

@@ -87,9 +87,10 @@ class Family(ABC):
         if kind == WIPED:  # the caller puts the window around it
             return self.wiped(model, fed_back=False)
         if kind == WIPED_FEATURES:
-            wiped, lags = self.wiped(model, fed_back=True), {FEATURE_LAGS: {"log-int": [4, 64]}}
+            wiped, lags = self.wiped(model, fed_back=True), {FEATURE_LAGS: {"log-int": [1, 64]}}
             wider = wiped.appeal_space and {**wiped.appeal_space, **lags}
-            return replace(wiped, tune={**wiped.tune, **lags}, appeal_space=wider)
+            starts = (*wiped.starts, {FEATURE_LAGS: 1})  # it may need no window at all
+            return replace(wiped, tune={**wiped.tune, **lags}, appeal_space=wider, starts=starts)
         if kind == PRODUCT_STATE:
             params = {**without(model.params, *ENGINE_SETTINGS), "engine": "mean-field"}
             return self.in_one_space(

@@ -104,6 +104,7 @@ class Attempt:
             engine=None if engine is None else str(engine),
             simulable=str(simulable) if simulable else None,
             unentangled=getattr(self.estimator, "_unentangled", None) is True,
+            memoryless=getattr(self.estimator, "_memoryless", None) is True,
             truncation_error=float(error or 0) if known else None,
         )
 

@@ -268,7 +268,7 @@ class _Planner:
             if dataset.timeline:
                 known["horizon"] = fold.horizon
             if candidate.family and candidate.family.remembers:
-                known["device"] = device_cost(candidate, fold, inputs, work.code)
+                known["device"] = device_cost(candidate, dataset, fold, inputs, work.code)
             if isinstance(maker, Counted) and settings.get("shots") == "all":
                 known["shots_available"] = (candidate.shots or 0) // len(maker.counts)
             diagnostics = self._diagnostics(candidate, arms[0])

@@ -76,3 +76,21 @@ def _step(problem: "Problem", turned: Array, layers: list[gates.Operation]) -> C
     ]
     circuit = Circuit.assemble(problem.qubits, input_names(len(rotations)), rotations + layers)
     return replace(circuit, resets=tuple(np.flatnonzero(problem.replaced).tolist()))
+
+
+def never_entangles(reservoir: Any, x: Array) -> bool:
+    """Whether its layers keep every copy separable on these steps. False when unsure."""
+    from qrcaudit.quantum.circuit.driven.separable import stays_separable
+    from qrcaudit.quantum.circuit.mixtures import can_follow
+
+    if reservoir.depth is None or reservoir._inputs.feedback is not None:
+        return False
+    turned, each_step = _turned(reservoir), angles(reservoir, x[:, None])
+    for problem in (engine.problem for engine in reservoir._engines):
+        layer, layers = _layer(problem), problem.depth * problem.nodes
+        if not can_follow(problem.qubits, layers * sum(map(len, layer))):
+            return False
+        step = _step(problem, turned, layer * layers)
+        if not stays_separable(step, problem.noise, each_step, problem.rewind):
+            return False
+    return True

@@ -137,6 +137,14 @@ def readers(whole: Measurement, strength: float | None, reset: Array) -> list[Pr
     return [Weak(whole, np.flatnonzero(chosen == k), strength, reset) for k in range(len(bases))]
 
 
+def step_numbers(first: int, x: Array, nodes: int = 1) -> Array:
+    """One for each reading, to seed its shots. They hold the inputs, so that series differ."""
+    numbers: Array = np.arange(first * nodes, (first + len(x)) * nodes, dtype=np.uint64)
+    for column in np.add(x, 0.0, dtype=np.float64).T:  # adding 0 turns -0 into 0
+        numbers = shots.branch(numbers, 0) ^ np.repeat(column, nodes).view(np.uint64)
+    return numbers
+
+
 def steps_run(steps: int, rewind: int | None) -> dict[str, int]:
     """For one shot of one setting and node, under each scheme that is defined."""
 

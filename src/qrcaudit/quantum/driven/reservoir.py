@@ -16,11 +16,12 @@ from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.keys import seed_for
 from qrcaudit.quantum import parameters, rows
-from qrcaudit.quantum.driven import settings
+from qrcaudit.quantum.circuit.driven.separable import FOLLOWED_ROWS
+from qrcaudit.quantum.driven import export, settings
 from qrcaudit.quantum.driven.drive import Inputs, feedback_matrix
 from qrcaudit.quantum.driven.engines.base import BLOCK_BYTES, check_state
 from qrcaudit.quantum.driven.engines.table import DrivenEngines
-from qrcaudit.quantum.driven.measurement import ManyShots, readers, steps_run
+from qrcaudit.quantum.driven.measurement import ManyShots, readers, step_numbers, steps_run
 from qrcaudit.quantum.driven.problem import AXES, Problem
 from qrcaudit.quantum.driven.simulable import exact_method, never_entangled
 from qrcaudit.quantum.ising import topologies
@@ -50,7 +51,7 @@ class DrivenIsingReservoir(Reservoir):
     Parameters
     ----------
     couplings, fields, longitudinal, g, noise, observables, shots, random_state
-        As for `IsingReservoir`. Shots are seeded by the number of the step.
+        As for `IsingReservoir`. Shots are seeded by the number of the step and its inputs.
     time : float
         How long the Hamiltonian acts in one step.
     nodes : int
@@ -178,7 +179,17 @@ class DrivenIsingReservoir(Reservoir):
 
     @property
     def _unentangled(self) -> bool:
-        return all(each.kind.exact and never_entangled(each.problem) for each in self._engines)
+        if not self._engines[0].kind.exact:
+            return False
+        plainly = all(never_entangled(each.problem) for each in self._engines)
+        return plainly or export.never_entangles(self, self._first_steps)
+
+    @property
+    def _memoryless(self) -> bool:
+        return self._step.rewind == 1 or bool(self._step.replaced.all())
+
+    def _note_inputs(self, X: Array) -> None:
+        self._first_steps = X[:FOLLOWED_ROWS].copy()
 
     def _features(self, X: Array) -> Array:
         return self.run(X, None)[0]
@@ -196,7 +207,7 @@ class DrivenIsingReservoir(Reservoir):
         features = out.reshape(len(x), self._copies, nodes, -1)
         numbers = seeds = None
         if self._measurement.shots:
-            numbers = np.arange(state.step * nodes, (state.step + len(x)) * nodes, dtype=np.uint64)
+            numbers = step_numbers(state.step, x, nodes)
         for k, (lazy, part) in enumerate(zip(self._engines, state.parts, strict=True)):
             copy, setting = divmod(k, len(self._readers))
             reader, engine = self._readers[setting], lazy.built()

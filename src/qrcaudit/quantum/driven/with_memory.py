@@ -10,7 +10,7 @@ from qrcaudit.quantum.family import ENGINE_SETTINGS, Family, Surrogate
 _MEASUREMENT = ("measurement", "rewind", "strength")
 _OWN_SETTING = {"rewind": "rewind", "online": "strength"}
 _DAMPING: Space = {"damping": {"log": [0.02, 0.8]}}
-SHORT_REWIND = Surrogate("steps", (3, 12), drops=_MEASUREMENT)
+SHORT_REWIND = Surrogate("steps", (3, 12))
 
 
 class WithMemory(Family):

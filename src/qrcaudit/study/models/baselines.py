@@ -171,7 +171,9 @@ def _control(kind: str, candidate: Candidate, inputs: int) -> ModelSpec:
     control = family.control(kind, model)
     if kind != WIPED:
         return control
-    return Window(USUAL_LAGS, family.window_columns(candidate.qubits or 1, inputs)).around(control)
+    return Window((1, USUAL_LAGS[1]), family.window_columns(candidate.qubits or 1, inputs)).around(
+        control
+    )
 
 
 def _surrogates(

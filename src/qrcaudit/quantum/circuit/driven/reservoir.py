@@ -9,19 +9,19 @@ C is the circuit with its channels and the noise of its layers. The features are
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.quantum import parameters, rows
+from qrcaudit.quantum.circuit.driven.separable import FOLLOWED_ROWS, stays_separable
 from qrcaudit.quantum.circuit.driven.stepper import StepEngines, StepProblem
 from qrcaudit.quantum.circuit.engines.exact import CircuitProblem
 from qrcaudit.quantum.circuit.engines.table import CircuitEngines
 from qrcaudit.quantum.circuit.reservoir import CircuitReservoir
 from qrcaudit.quantum.driven import settings
 from qrcaudit.quantum.driven.engines.base import check_state
-from qrcaudit.quantum.driven.measurement import ManyShots, Projective, steps_run
+from qrcaudit.quantum.driven.measurement import ManyShots, Projective, step_numbers, steps_run
 from qrcaudit.quantum.problem import Noise
 from qrcaudit.quantum.qubits import observables, shots
 from qrcaudit.quantum.select import Choice
@@ -97,7 +97,18 @@ class DrivenCircuitReservoir(CircuitReservoir):
     def _unentangled(self) -> bool:
         if self._static:
             return super()._unentangled
-        return self._engines[0].kind.exact and not self._coupled
+        if not self._engines[0].kind.exact:
+            return False
+        angles, noise = self._bind(self._first_steps), self._engines[0].problem.noise
+        return not self._coupled or stays_separable(self.circuit_, noise, angles, self._rewind)
+
+    @property
+    def _memoryless(self) -> bool:
+        return self._rewind == 1
+
+    def _note_inputs(self, X: Array) -> None:
+        super()._note_inputs(X)
+        self._first_steps = X[:FOLLOWED_ROWS].copy()
 
     @property
     def _coupled(self) -> bool:
@@ -109,7 +120,7 @@ class DrivenCircuitReservoir(CircuitReservoir):
     def _advance(self, x: Array, state: State, out: Array) -> State:
         seeds, held, end = None, None, state.step + len(x)
         if self._measurement.shots:
-            seeds = shots.branch(np.arange(state.step, end, dtype=np.uint64), self._shot_seed)
+            seeds = shots.branch(step_numbers(state.step, x), self._shot_seed)
         if self._static:
             self._fill(x, seeds, out)
         else:
