@@ -13,10 +13,10 @@ from qrcaudit.targets.values import Values
 U = np.random.default_rng(0).uniform(1, 2, (300, 1))
 
 
-def diagnosed(reservoir):
+def diagnosed(reservoir, washout=200):
     tables = diagnose_memory(Fold(U, U, U, U, U, Values(1)), reservoir, 0)
     placed = {n: [{"dataset": "", "cell": "", **row} for row in rows] for n, rows in tables.items()}
-    analysis = memory_diagnostics(placed)
+    analysis = memory_diagnostics(placed, washout)
     return analysis.tables["memory_summary"][0], analysis.headline or ""
 
 
@@ -36,6 +36,7 @@ def test_the_capacities_of_a_delay_line_are_its_taps():
     assert found["linear"] == pytest.approx(3, abs=0.05)
     assert found["quadratic"] == pytest.approx(1, abs=0.05)
     assert (found["forgets_after"], found["signal_dies"], trouble) == (2, False, "")
+    assert "Raise washout" in diagnosed(Taps(), washout=1)[1]
 
 
 @pytest.mark.parametrize(

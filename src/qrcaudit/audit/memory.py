@@ -43,7 +43,7 @@ def cost_analyses(context: Context) -> list[Analysis]:
     return [Analysis("measurement", title, [summary], {"device_steps": rows}, headline=headline)]
 
 
-def memory_diagnostics(tables: dict[str, list[Row]]) -> Analysis:
+def memory_diagnostics(tables: dict[str, list[Row]], washout: int) -> Analysis:
     places = dict.fromkeys((row["dataset"], row["cell"]) for row in tables["recall"])
     rows = []
     for place in places:
@@ -68,6 +68,11 @@ def memory_diagnostics(tables: dict[str, list[Row]]) -> Analysis:
         troubles.append(
             f"{_where(lasting, rows)} reservoir still shows how it started after "
             f"{len(forgetting)} steps, so a washout may not remove that."
+        )
+    if slow := sum((row["forgets_after"] or 0) > washout for row in rows):
+        troubles.append(
+            f"{_where(slow, rows)} reservoir takes longer to forget its start than the washout of "
+            f"{washout:,} steps. Raise washout under [data]."
         )
     if dead := sum(row["signal_dies"] for row in rows):
         troubles.append(

@@ -162,6 +162,7 @@ def _diagnostics(context: Context) -> Analysis:
             "uses, and be short: about 500 gates on 12 qubits.",
         )
     if "recall" in tables:
-        return memory_diagnostics(dict(tables))
+        washouts = (d.series.washout for d in context.evidence.plan.datasets.values() if d.series)
+        return memory_diagnostics(dict(tables), min(washouts))
     summary = "These describe the reservoir that the first replicate chose, on validation rows."
     return Analysis(name, title, [summary], dict(tables))
