@@ -75,6 +75,7 @@ def every_forecast(plan, work, dataset):
     [
         ({"params": {"qubits": 3, "shots": 64}}, True),
         ({"model": "rydberg", "params": {"lags": 2}}, False),
+        ({"model": "driven-ising", "params": {"qubits": 3, "nodes": 2, "shots": 64}}, False),
     ],
 )
 def test_no_model_sees_the_future(tmp_path, quantum, every_baseline):

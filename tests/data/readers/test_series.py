@@ -5,25 +5,12 @@ import pandas as pd
 import pytest
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.reading import listening
 from qrcaudit.data.readers.files import load_files
 
 ROWS = 60
 U, Y = np.random.default_rng(0).normal(size=(2, ROWS)).round(4)
 FRAME = pd.DataFrame({"t": np.arange(ROWS), "u": U, "y": Y})
 KEPT = np.delete(np.arange(ROWS), [20, 21, 40])
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "t.csv"
-        path.write_text(content if isinstance(content, str) else content.to_csv(index=False))
-        with listening() as heard:
-            dataset = load_files("d", path=path, **options)
-        return dataset, " ".join([*(remark.text for remark in heard), *dataset.warnings])
-
-    return read
 
 
 def times(step, layout=None, start="2016-07-01", **options):

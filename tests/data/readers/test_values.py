@@ -5,25 +5,12 @@ import pandas as pd
 import pytest
 
 from qrcaudit.core.errors import InputError
-from qrcaudit.core.reading import listening
 from qrcaudit.data.readers.files import load_files
 
 ROWS = 120
 X = np.random.default_rng(0).normal(size=(ROWS, 3)).round(4)
 Y = (X[:, 0] * X[:, 1] + X[:, 2]).round(4)
 FRAME = pd.DataFrame(X, columns=["x0", "x1", "x2"]).assign(y=Y)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "t.csv"
-        path.write_text(content if isinstance(content, str) else content.to_csv(index=False))
-        with listening() as heard:
-            dataset = load_files("d", path=path, **options)
-        return dataset, " ".join([*(remark.text for remark in heard), *dataset.warnings])
-
-    return read
 
 
 def with_cell(cell, frame=FRAME):

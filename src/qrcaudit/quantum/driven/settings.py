@@ -1,7 +1,7 @@
 """Checks of the driven reservoir's settings, and what they imply."""
 
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -137,3 +137,9 @@ def noise_of(spec: Any, couplings: Array, time: float, depth: int | None) -> Noi
         )
     silent = np.zeros(len(couplings))
     return noise if time else replace(noise, depolarizing=silent, dephasing=silent, damping=silent)
+
+
+def checked_damping(damping: Any = 0.0) -> float:
+    if isinstance(damping, bool) or not isinstance(damping, Real) or not 0 <= float(damping) <= 1:
+        raise InputError(f"The engine option damping must be from 0 to 1, not {damping!r:.60}.")
+    return float(damping)

@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.jit import kernel
 from qrcaudit.quantum.circuit.blocks import NO_INPUTS
@@ -17,8 +16,9 @@ from qrcaudit.quantum.circuit.driven.stepper import Stepper, StepProblem
 from qrcaudit.quantum.circuit.engines.cuts import Block
 from qrcaudit.quantum.circuit.engines.exact import CircuitProduct
 from qrcaudit.quantum.circuit.engines.mean_field import CircuitMeanField, parts_of
+from qrcaudit.quantum.driven.engines.base import read_spins
+from qrcaudit.quantum.driven.settings import checked_damping
 from qrcaudit.quantum.engine import Estimate
-from qrcaudit.quantum.parameters import numbers
 from qrcaudit.quantum.qubits.product import ProductEngine
 
 _ZERO = np.array([1.0, 0.0, 0.0, 1.0])  # |0>, as (1, x, y, z)
@@ -49,7 +49,7 @@ class MeanField(Stepper):
     def __init__(self, problem: StepProblem, **options: Any) -> None:
         super().__init__(problem)
         self._gates, self._reader = CircuitMeanField(problem), _Reader(problem)
-        self._damping = np.full(problem.qubits, _damping(**options))
+        self._damping = np.full(problem.qubits, checked_damping(**options))
         self._damping[list(problem.circuit.resets)] = 1
         self._tabulated = not problem.rewind and all(map(_fits_a_table, self._gates.parts))
         if self._tabulated:
@@ -61,7 +61,7 @@ class MeanField(Stepper):
 
     @classmethod
     def estimate(cls, problem: StepProblem, **options: Any) -> Estimate:
-        _damping(**options)
+        checked_damping(**options)
         once, parts = CircuitMeanField.estimate(problem), parts_of(problem)
         runs, seconds = problem.rewind or 1, 4 * once.row_seconds
         if not problem.rewind and not all(map(_fits_a_table, parts)):
@@ -120,11 +120,7 @@ class MeanField(Stepper):
         vectors[:, 3] += self._damping[:, None]
 
     def _readings(self, kept: Array, seeds: Array | None) -> Array:
-        if self.problem.paulis is not None:
-            return self._reader.expectations(kept)
-        if self.problem.shots and seeds is not None:
-            return self._reader.sample(kept, seeds)
-        return self._reader.probabilities(kept)
+        return read_spins(self._reader, self.problem, kept, seeds)
 
 
 class Product(MeanField):
@@ -141,13 +137,6 @@ class Product(MeanField):
     @classmethod
     def preferred(cls, problem: StepProblem) -> bool:
         return cls.refusal(problem) is None
-
-
-def _damping(damping: Any = 0.0) -> float:
-    value = float(numbers(damping, "The engine option damping", "a number from 0 to 1", (0,)))
-    if not 0 <= value <= 1:
-        raise InputError(f"The engine option damping must be from 0 to 1, not {value:g}.")
-    return value
 
 
 def _fits_a_table(part: Block) -> bool:

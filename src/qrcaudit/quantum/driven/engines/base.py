@@ -100,3 +100,12 @@ def check_state(found: tuple[Any, ...], expected: tuple[Any, ...]) -> None:
             "The state comes from a reservoir with other settings. "
             "Give one that this reservoir's `run` returned, or None to start afresh."
         )
+
+
+def read_spins(reader: Any, problem: Any, vectors: Array, seeds: Array | None) -> Array:
+    """What the problem asks for, from a static engine that reads known Bloch vectors."""
+    if problem.paulis is not None:
+        return reader.expectations(vectors)
+    if problem.shots and seeds is not None:
+        return reader.sample(vectors, seeds)
+    return reader.probabilities(vectors)

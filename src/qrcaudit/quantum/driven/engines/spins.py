@@ -8,18 +8,17 @@ A step's cost is in proportion to the number of qubits and couplings.
 
 from dataclasses import replace
 from math import cos, sin
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from qrcaudit.core.errors import InputError
 from qrcaudit.core.fitting import Array
 from qrcaudit.core.jit import kernel
-from qrcaudit.quantum.driven.engines.base import BLOCK_BYTES, Stepper
+from qrcaudit.quantum.driven.engines.base import BLOCK_BYTES, Stepper, read_spins
 from qrcaudit.quantum.driven.engines.injection import turned
 from qrcaudit.quantum.driven.problem import AXES, Problem
+from qrcaudit.quantum.driven.settings import checked_damping
 from qrcaudit.quantum.engine import Estimate
 from qrcaudit.quantum.ising.engines.splitting import stage_count, stages
 from qrcaudit.quantum.qubits.product import ProductEngine, reading_estimate
@@ -47,7 +46,7 @@ class MeanField(Stepper):
 
     def __init__(self, problem: Problem, damping: Any = 0.0) -> None:
         super().__init__(problem)
-        self._damping = _checked(damping)
+        self._damping = checked_damping(damping)
         self._reader = _Reader(problem)
         links = csr_array(2 * (problem.couplings + problem.couplings.T))
         self._links = links.indptr.astype(np.intp), links.indices.astype(np.intp), links.data
@@ -64,7 +63,7 @@ class MeanField(Stepper):
 
     @classmethod
     def estimate(cls, problem: Problem, **options: Any) -> Estimate:
-        _checked(options.get("damping", 0.0))
+        checked_damping(options.get("damping", 0.0))
         return super().estimate(problem)
 
     @classmethod
@@ -99,11 +98,7 @@ class MeanField(Stepper):
         return kept.reshape(-1, p.qubits, 4)
 
     def _readings(self, kept: Array, seeds: Array | None) -> Array:
-        if self.problem.paulis is not None:
-            return self._reader.expectations(kept)
-        if self.problem.shots and seeds is not None:
-            return self._reader.sample(kept, seeds)
-        return self._reader.probabilities(kept)
+        return read_spins(self._reader, self.problem, kept, seeds)
 
 
 class Product(MeanField):
@@ -118,12 +113,6 @@ class Product(MeanField):
     @classmethod
     def preferred(cls, problem: Problem) -> bool:
         return not problem.coupled
-
-
-def _checked(damping: Any) -> float:
-    if isinstance(damping, bool) or not isinstance(damping, Real) or not 0 <= float(damping) <= 1:
-        raise InputError(f"The engine option damping must be from 0 to 1, not {damping!r:.60}.")
-    return float(damping)
 
 
 @kernel
